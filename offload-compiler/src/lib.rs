@@ -1,0 +1,3 @@
+//! The compiler behind `#[offload]`.
+
+pub mod ty;

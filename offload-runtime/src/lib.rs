@@ -1,0 +1,5 @@
+//! The runtime behind `#[offload]`.
+
+mod typed;
+
+pub use typed::Offload;

@@ -1,0 +1,3 @@
+//! OpenACC-style directives for stable Rust.
+
+pub use offload_runtime::Offload;
