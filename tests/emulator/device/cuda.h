@@ -20,7 +20,7 @@ typedef long ptrdiff_t;
 
 extern "C" {
 __attribute__((visibility("default"))) extern __emulator::Module __emulator_module;
-extern char __bss_start[], _end[];
+__attribute__((visibility("hidden"))) extern char __bss_start[], _end[];
 void* memcpy(void*, const void*, size_t) noexcept;
 void* memset(void*, int, size_t) noexcept;
 int printf(const char*, ...);
