@@ -41,8 +41,8 @@ pub fn has_emulator() -> bool {
     static OBSTACLE: LazyLock<Option<&str>> = LazyLock::new(|| {
         if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
             Some("the emulator needs Linux on x86-64")
-        } else if !Path::new(EMULATOR).exists() {
-            Some("this binary runs away from the sources that it was built from")
+        } else if !Path::new(EMULATOR).exists() || env::current_exe().unwrap().ends_with("dist/suite") {
+            Some("this is a packed binary")
         } else {
             Command::new("g++").arg("--version").output().is_err().then_some("g++ is not installed")
         }
