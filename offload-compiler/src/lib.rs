@@ -1,3 +1,5 @@
 //! The compiler behind `#[offload]`.
 
+pub mod builtins;
+pub mod prelude;
 pub mod ty;
