@@ -64,7 +64,9 @@ template <class T> __device__ inline bool div_overflows(T a, T b) {
   return is_signed<T>() && a == min_value<T>() && b == T(-1);
 }
 template <class T> __device__ inline T wrapping_div(T a, T b) { return b == 0 || div_overflows(a, b) ? a : T(a / b); }
-template <class T> __device__ inline T wrapping_rem(T a, T b) { return b == 0 || div_overflows(a, b) ? T(0) : T(a % b); }
+template <class T> __device__ inline T wrapping_rem(T a, T b) {
+  return b == 0 || div_overflows(a, b) ? T(0) : T(a % b);
+}
 }
 
 //@ wrapping_div_euclid wrapping_rem_euclid

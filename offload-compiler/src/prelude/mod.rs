@@ -42,14 +42,30 @@ pub fn link(code: &str, extra: &[&'static str]) -> String {
 
 /// The names and the text of each section of `file`.
 fn sections(file: &str) -> impl Iterator<Item = (&str, &str)> {
-    file.split("//@").skip(1).map(|section| section.split_once('\n').unwrap_or((section, "")))
+    // Searching for one rare character is several times faster than searching for the whole marker.
+    let mut marks = file.match_indices('@').map(|(at, _)| at).filter(|&at| file[..at].ends_with("//")).peekable();
+    std::iter::from_fn(move || {
+        let section = &file[marks.next()? + 1..marks.peek().map_or(file.len(), |next| next - 2)];
+        Some(section.split_once('\n').unwrap_or((section, "")))
+    })
 }
 
-fn identifiers(code: &str) -> impl Iterator<Item = &str> {
-    code.lines()
-        .map(|line| line.split_once("//").map_or(line, |(code, _comment)| code))
-        .flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
-        .filter(|word| !word.is_empty())
+/// The words of `code` outside its comments, but for those of one character, which cannot name a section.
+fn identifiers(mut code: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        while !code.is_empty() {
+            let len = code.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+            let (word, rest) = code.split_at(len);
+            code = match rest.strip_prefix("//") {
+                Some(comment) => comment.split_once('\n').map_or("", |(_, next)| next),
+                None => &rest[rest.ceil_char_boundary(1)..],
+            };
+            if len > 1 {
+                return Some(word);
+            }
+        }
+        None
+    })
 }
 
 #[cfg(test)]
