@@ -45,8 +45,8 @@ pub struct Families {
 /// An operand is a postfix expression of exactly its C type. It has no effects, since it may be used many times.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Builtin {
-    /// The result: `[is_some, value]` for an `Option`, one part for each field of a tuple or element of an array, and
-    /// otherwise a single part. Every part is harmless to evaluate, even for `None` or after a failed check.
+    /// The result: `[is_some, value]` for an `Option`, one part for each field of a tuple, and otherwise a single part.
+    /// Every part is harmless to evaluate, even for `None` or after a failed check.
     pub parts: Vec<String>,
     /// The ways in which the call panics, in the order that Rust tests them.
     pub checks: Vec<Guard>,

@@ -22,8 +22,8 @@ const IDENTITIES: &[(&str, &str)] =
     &[("zero()", "$T(0)"), ("one()", "$T(1)"), ("is_zero(Self)", "$0 == 0"), ("is_one(Self)", "$0 == 1")];
 
 const BYTES: &[(&str, &str)] = &[
-    ("to_le_bytes|to_ne_bytes(Self)", "rt::bit_cast<$U>($0) >> 8 * $i"),
-    ("to_be_bytes(Self)", "rt::bit_cast<$U>($0) >> ($B - 8 - 8 * $i)"),
+    ("to_le_bytes|to_ne_bytes(Self)", "rt::as_bytes($0)"),
+    ("to_be_bytes(Self)", "rt::as_bytes(rt::swap_bytes(rt::bit_cast<$U>($0)))"),
     ("from_le_bytes|from_ne_bytes(bytes)", "rt::bit_cast<$T>($0)"),
     ("from_be_bytes(bytes)", "rt::bit_cast<$T>(rt::swap_bytes(rt::bit_cast<$U>($0)))"),
 ];

@@ -65,7 +65,6 @@ pub fn component(ty: &Ty) -> Option<Prim> {
 pub fn part_types(result: &Ty) -> Vec<&Ty> {
     match result {
         Ty::Record(record) => record.fields.iter().map(|field| &field.ty).collect(),
-        Ty::Array(element, len) => vec![element; *len],
         _ => vec![result],
     }
 }
@@ -111,11 +110,7 @@ impl Table {
         let expand = |code: &str| expand(code, owner, prim, fast_math);
         let code = expand(row.fast_f32.filter(|_| fast_math && prim == Prim::F32).unwrap_or(&row.parts));
         let types = part_types(result);
-        let parts: Vec<String> = match result {
-            // One part stands for all the elements, with `$i` as the index.
-            Ty::Array(_, len) => (0..*len).map(|index| code.replace("$i", &index.to_string())).collect(),
-            _ => code.split(';').map(|part| part.trim().to_owned()).collect(),
-        };
+        let parts: Vec<&str> = code.split(';').map(str::trim).collect();
         (parts.len() == types.len()).then(|| Builtin {
             parts: parts.iter().zip(types).map(|(part, ty)| enclose(part, ty)).collect(),
             checks: row

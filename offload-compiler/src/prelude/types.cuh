@@ -60,6 +60,16 @@ template <class To, class From> __device__ inline To bit_cast(From x) {
 }
 }
 
+//@ as_bytes
+namespace rt {
+// Converts to whichever struct the kernel declares for the array `[u8; N]`.
+template <class T> struct AsBytes {
+  T value;
+  template <class Array> __device__ operator Array() const { return bit_cast<Array>(value); }
+};
+template <class T> __device__ inline AsBytes<T> as_bytes(T value) { return {value}; }
+}
+
 //@ three_way
 namespace rt {
 template <class T> __device__ inline i8 three_way(T a, T b) { return i8((a > b) - (a < b)); }
