@@ -37,6 +37,16 @@ __global__ void count_in_shared_memory(unsigned* bins, const uint4* values) {
 void run(unsigned bin_count) {
     unsigned *values = device_array<unsigned>(COUNT), *bins = device_array<unsigned>(bin_count);
 
+    for_each(COUNT, [=] __device__(int i) { values[i] = value_at(i, bin_count); });
+    std::vector<unsigned> wanted(bin_count);
+    for (int i = 0; i < COUNT; i++) wanted[value_at(i, bin_count)]++;
+
+    auto check_and_report = [&](const char* contender, Timing timing) {
+        expect(download(bins, bin_count) == wanted, std::string(contender) + " counts every bin");
+        report(contender, timing, sizeof(unsigned) * (COUNT + bin_count));
+        clear(bins, bin_count);
+    };
+
     auto kernel = bin_count == SHARED_BINS ? count_in_shared_memory : count_in_global_memory;
     int blocks = 8 * multiprocessors();
     auto by_hand = [&] {
