@@ -8,6 +8,8 @@ mod error;
 #[allow(dead_code)]
 mod memory;
 mod stats;
+#[cfg(test)]
+mod tests;
 mod typed;
 
 pub use cuda::{Card, Installation, Properties, Version, cudarc};

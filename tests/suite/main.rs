@@ -1,5 +1,7 @@
 //! The integration tests. They run on the default device, and `devices` runs them again on each of the others.
 
+mod array;
 mod devices;
 mod emulator;
+mod faults;
 mod support;

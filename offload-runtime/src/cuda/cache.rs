@@ -108,3 +108,38 @@ fn is_private(metadata: &Metadata) -> bool {
 fn is_private(_: &Metadata) -> bool {
     true
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scratch(name: &str) -> Cache {
+        Cache { folder: Some(env::temp_dir().join(format!("offload-{}-{name}", process::id()))), shard_bytes: 2500 }
+    }
+
+    #[test]
+    fn an_entry_under_the_wrong_name_is_a_miss() {
+        let cache = scratch("collision");
+        cache.write("one", b"1");
+        cache.write("two", b"2");
+        fs::rename(cache.file("one").unwrap(), cache.file("two").unwrap()).unwrap();
+        assert_eq!(cache.read("two"), None);
+        fs::remove_dir_all(cache.folder.unwrap()).unwrap();
+    }
+
+    #[test]
+    fn a_full_cache_drops_old_entries_and_nothing_else() {
+        let cache = scratch("bounded");
+        cache.write("0", &[0; 1000]);
+        let stranger = cache.file("0").unwrap().with_file_name("notes.txt");
+        fs::write(&stranger, [0; 5000]).unwrap();
+        let keys: Vec<_> = (0..600).map(|key| key.to_string()).collect();
+        for key in &keys {
+            cache.write(key, &[7; 1000]);
+            assert_eq!(cache.read(key), Some(vec![7; 1000]));
+        }
+        assert_eq!(keys.iter().filter_map(|key| cache.read(key)).count(), 2 * SHARDS as usize);
+        assert!(stranger.exists());
+        fs::remove_dir_all(cache.folder.unwrap()).unwrap();
+    }
+}
