@@ -1,0 +1,1 @@
+"""A module per framework. Each has `backends()`, its contenders in the order to time them."""

@@ -1,0 +1,1 @@
+"""The parts of `scoreboard.py`. They need only the standard library."""
