@@ -38,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--all", action="store_true", help="list every contender's time, not just the best peer's")
     add("--markdown", type=Path, metavar="FILE", help="also write the tables as Markdown")
     add("--svg", type=Path, metavar="FILE", help="also draw the ratios as a chart")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.contenders if name not in running.PROGRAMS]:
         parser.error(f"{unknown[0]} is not one of the contenders: {', '.join(running.PROGRAMS)}")
     return arguments

@@ -15,10 +15,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
-from peers.python.catalogue import FRAMEWORKS, READY
 from scoring.results import LIMIT_ROW, parse_measurement, selects
 
 ROOT = Path(__file__).resolve().parents[2]
+PYTHON_PEERS = ROOT / "benches/peers/python"
+sys.path.append(str(PYTHON_PEERS))
+
+from catalogue import FRAMEWORKS, READY  # noqa: E402
+
 PROGRAMS = ("offload", "cuda", *(name for name in FRAMEWORKS if name != "numpy"))
 # A dozen processes share the cores while they rehearse.
 PYTHON_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "TORCHINDUCTOR_COMPILE_THREADS": "4"}
@@ -156,7 +160,7 @@ def run(contenders: list[str], rows: list[str], limit: float, log: Log) -> None:
                 log.add(f"# FAILED {name}: {path.relative_to(ROOT)} has not been built")
 
         began = time.monotonic()
-        python = [sys.executable, str(ROOT / "benches/peers/python/main.py"), "--rehearse"]
+        python = [sys.executable, str(PYTHON_PEERS / "main.py"), "--rehearse"]
         workers = [
             start(" ".join(shard), [*python, *shard], PYTHON_ENVIRONMENT)
             for shard in python_shards(contenders, rows)

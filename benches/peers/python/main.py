@@ -60,7 +60,7 @@ def parse_arguments() -> argparse.Namespace:
         action="store_true",
         help=f"compile everything, print '{READY}', and wait for a line of input before timing",
     )
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     known = FRAMEWORKS[arguments.framework].rows
     if unknown := [row for row in arguments.rows if row not in known]:
         parser.error(f"{arguments.framework} has no row {unknown[0]}; it has {', '.join(known)}")
