@@ -5,6 +5,11 @@ mod cuda;
 #[allow(dead_code)]
 mod device;
 mod error;
+#[cfg(feature = "fft")]
+pub mod fft;
+#[cfg(feature = "blas")]
+#[doc(hidden)]
+pub mod matmul;
 #[allow(dead_code)]
 mod memory;
 mod stats;

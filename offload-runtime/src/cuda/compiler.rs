@@ -11,7 +11,7 @@ use std::{env, fs};
 use super::cache::{Cache, digest};
 use super::driver::Driver;
 use super::nvrtc::{self, Nvrtc};
-use super::{Properties, Version};
+use super::{Properties, Version, library};
 use crate::error::{Error, Result};
 use crate::stats;
 
@@ -106,7 +106,7 @@ fn options(version: Version, card: &Properties, source: &str, fast_math: bool) -
 fn search_key(driver: Version, card: &Properties) -> String {
     let loader_path = env::var_os(if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" }).unwrap_or_default();
     let names = nvrtc::file_names();
-    let folders = env::split_paths(&loader_path).chain(nvrtc::folders());
+    let folders = env::split_paths(&loader_path).chain(library::folders());
     let candidates = folders.flat_map(|folder| names.iter().map(move |name| folder.join(name)));
     let mut key = format!("NVRTC for CUDA {driver} on sm_{}", nvrtc::architecture(card));
     for file in candidates.chain(["/etc/ld.so.cache".into()]) {

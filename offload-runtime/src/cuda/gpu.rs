@@ -76,6 +76,10 @@ pub struct Gpu {
     pub(super) pool: Mutex<pool::Pool>,
     pub(super) spare_mapped: Mutex<Vec<mapped::Pinned>>,
     pub(super) spare_lanes: Mutex<Vec<transfer::Lane>>,
+    #[cfg(feature = "fft")]
+    pub(super) fft_plans: Mutex<Vec<super::cufft::Plan>>,
+    #[cfg(feature = "blas")]
+    pub(super) blas_handle: Mutex<Option<super::cublas::Handle>>,
     pub(super) lent_stream: OnceLock<Result<Arc<CudaStream>>>,
 }
 
@@ -123,6 +127,10 @@ impl Gpu {
             pool: Default::default(),
             spare_mapped: Default::default(),
             spare_lanes: Default::default(),
+            #[cfg(feature = "fft")]
+            fft_plans: Default::default(),
+            #[cfg(feature = "blas")]
+            blas_handle: Default::default(),
             lent_stream: OnceLock::new(),
         })
     }

@@ -5,11 +5,16 @@
 
 mod cache;
 mod compiler;
+#[cfg(feature = "blas")]
+pub(crate) mod cublas;
+#[cfg(feature = "fft")]
+pub(crate) mod cufft;
 mod driver;
 mod gpu;
 mod installation;
 pub(crate) mod interop;
 mod kernel;
+mod library;
 mod mapped;
 mod nvrtc;
 mod pool;

@@ -1,15 +1,14 @@
 //! Finding, loading and calling NVRTC.
 //!
-//! cudarc takes the newest NVRTC on the loader's path. We need the newest that suits the driver and the card, and
-//! we also look where the toolkit, conda and pip put it.
+//! cudarc takes the newest NVRTC on the loader's path. We need the newest that suits the driver and the card.
 
-use std::env;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
-use std::{fs, ptr};
+use std::ptr;
 
 use libloading::Library;
 
+use super::library::{self, call};
 use super::{Properties, Version};
 use crate::error::{Error, Result};
 
@@ -29,41 +28,11 @@ pub(super) struct Nvrtc {
     pub path: PathBuf,
 }
 
-/// Calls the NVRTC function of this name and these parameter types, and gives its status.
-macro_rules! call {
-    ($library:expr, $name:ident($($argument:expr => $type:ty),*)) => {
-        $library
-            .get::<unsafe extern "C" fn($($type),*) -> c_int>(stringify!($name))
-            .map(|function| function($($argument),*))
-            .map_err(|_| Error::new(concat!("this NVRTC has no ", stringify!($name))))
-    };
-}
-
-/// The folders to search after the loader's own.
-pub(super) fn folders() -> Vec<PathBuf> {
-    let from = |variable| env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let mut folders = Vec::new();
-    for toolkit in [from("CUDA_HOME"), from("CUDA_PATH"), Some("/usr/local/cuda".into())].into_iter().flatten() {
-        folders.push(toolkit.join(if cfg!(windows) { "bin" } else { "lib64" }));
-    }
-    for lib in [from("VIRTUAL_ENV"), from("CONDA_PREFIX")].into_iter().flatten().map(|prefix| prefix.join("lib")) {
-        let wheels = entries_starting(&lib, "python3").map(|python| python.join("site-packages/nvidia"));
-        folders.extend(wheels.flat_map(|nvidia| [nvidia.join("cu13/lib"), nvidia.join("cuda_nvrtc/lib")]));
-        folders.push(lib);
-    }
-    folders
-}
-
 pub(super) fn file_names() -> Vec<String> {
     if cfg!(windows) {
         return MAJOR_VERSIONS.map(|major| format!("nvrtc64_{major}0_0.dll")).into();
     }
     ["libnvrtc.so".into()].into_iter().chain(MAJOR_VERSIONS.map(|major| format!("libnvrtc.so.{major}"))).collect()
-}
-
-fn entries_starting(folder: &Path, prefix: &str) -> impl Iterator<Item = PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(move |entry| entry.file_name().to_string_lossy().starts_with(prefix)).map(|entry| entry.path())
 }
 
 fn how_to_install(major: u32) -> String {
@@ -77,16 +46,14 @@ fn how_to_install(major: u32) -> String {
 impl Nvrtc {
     /// The first NVRTC whose output this driver can load on this card.
     pub(super) fn find(driver: Version, card: &Properties) -> Result<Self> {
-        let (names, mut refusal) = (file_names(), None);
-        for folder in [PathBuf::new()].into_iter().chain(folders()) {
-            for nvrtc in names.iter().filter_map(|name| Self::open(&folder.join(name))) {
-                match nvrtc.check(driver, card) {
-                    Ok(()) => return Ok(nvrtc),
-                    Err(error) => refusal = refusal.or(Some(error)),
-                }
-                // Unloading a library that has run is not known to be safe.
-                std::mem::forget(nvrtc);
+        let mut refusal = None;
+        for nvrtc in library::candidates(&file_names()).filter_map(|file| Self::open(&file)) {
+            match nvrtc.check(driver, card) {
+                Ok(()) => return Ok(nvrtc),
+                Err(error) => refusal = refusal.or(Some(error)),
             }
+            // Unloading a library that has run is not known to be safe.
+            std::mem::forget(nvrtc);
         }
         Err(refusal.unwrap_or_else(|| {
             let remedy = how_to_install(driver.major.min(MAJOR_VERSIONS[0]));

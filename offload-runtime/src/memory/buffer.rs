@@ -195,6 +195,14 @@ impl<'a> Buffer<'a> {
         }
     }
 
+    /// Panics if an asynchronous loop from which the data follows has failed.
+    #[cfg(feature = "blas")]
+    pub(crate) fn settle(&self) {
+        if let Some(mirror) = self.mirror() {
+            mirror.settle();
+        }
+    }
+
     /// Settles a mark that is not that of `pending`.
     #[inline]
     pub(crate) fn settle_unless(&self, pending: &Arc<dyn Pending>) {
