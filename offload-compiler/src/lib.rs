@@ -1,5 +1,27 @@
-//! The compiler behind `#[offload]`.
+//! The compiler behind `#[offload]`. It is an internal part of `offload-loops`, with no stable interface.
+//!
+//! While the macro expands, [`review`] checks the code without its types. At the first launch, [`Plan`] takes it through
+//! the passes in order: elaborate, survey, schedule, specialise, emit.
 
 pub mod builtins;
+mod check;
+pub mod cuda;
+mod elaborate;
+pub mod ir;
+mod plan;
 pub mod prelude;
+pub mod problem;
+mod report;
+pub mod schedule;
+mod specialise;
+mod survey;
+pub mod syntax;
 pub mod ty;
+pub mod unit;
+mod walk;
+
+pub use check::{Review, review};
+pub use elaborate::vocabulary;
+pub use plan::{Plan, Verdict};
+pub use specialise::false_claim;
+pub use survey::Input;

@@ -1,5 +1,7 @@
 //! Types, as rustc inferred them and laid them out.
 
+use crate::unit::Unit;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// A primitive type. `usize` and `isize` are 64 bits wide, and appear as `U64` and `I64`.
@@ -132,6 +134,31 @@ pub struct Record {
     pub size: usize,
     /// The fields, in the order of their declaration.
     pub fields: Vec<Field>,
+    /// Its operators, for generic code, where rustc cannot name them.
+    pub operators: Operators,
+}
+
+/// The operators between two values of one struct that are routines, by their methods' names.
+#[derive(Debug, Default)]
+pub struct Operators(pub Vec<(&'static str, fn() -> Unit)>);
+
+impl Operators {
+    pub(crate) fn find(&self, name: &str) -> Option<fn() -> Unit> {
+        self.0.iter().find(|operator| operator.0 == name).map(|operator| operator.1)
+    }
+}
+
+// They follow from the rest of the type, and functions have no identity to compare.
+impl PartialEq for Operators {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Operators {}
+
+impl Hash for Operators {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 /// What the fields of a [`Record`] mean.
@@ -156,4 +183,105 @@ pub struct Field {
     pub offset: usize,
     /// The type.
     pub ty: Ty,
+}
+
+impl Ty {
+    /// The size in bytes of a value that can be stored.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Prim(prim) | Self::Atomic(prim) => prim.size(),
+            Self::Complex(part) => 2 * part.size(),
+            Self::Enum(layout) => layout.repr.size(),
+            Self::Record(record) => record.size,
+            Self::Array(element, len) => element.size() * len,
+            Self::Pointer(_) | Self::Ref(_) => 8,
+            Self::Unknown | Self::Buffer(..) => 0,
+        }
+    }
+
+    /// The primitive that holds this value, if one does.
+    pub fn prim(&self) -> Option<Prim> {
+        match self {
+            Self::Prim(prim) | Self::Atomic(prim) => Some(*prim),
+            Self::Enum(layout) => Some(layout.repr),
+            _ => None,
+        }
+    }
+
+    /// The type behind any references.
+    pub fn peeled(&self) -> &Self {
+        if let Self::Ref(inner) = self { inner.peeled() } else { self }
+    }
+
+    /// The fields of a record or of a complex number.
+    pub fn fields(&self) -> Vec<Field> {
+        match self {
+            Self::Record(record) => record.fields.clone(),
+            Self::Complex(part) => [("re", 0), ("im", part.size())]
+                .map(|(name, offset)| Field { name, offset, ty: Self::Prim(*part) })
+                .into(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The field called `name`.
+    pub fn field(&self, name: &str) -> Option<Field> {
+        self.fields().into_iter().find(|field| field.name == name)
+    }
+
+    /// The type of an element, or of what a pointer points to.
+    pub fn element(&self) -> Self {
+        match self {
+            Self::Array(element, _) | Self::Buffer(element, _) | Self::Pointer(element) => Self::clone(element),
+            _ => Self::Unknown,
+        }
+    }
+
+    /// Whether this is a record of the given kind.
+    pub fn is(&self, kind: RecordKind) -> bool {
+        matches!(self, Self::Record(record) if record.kind == kind)
+    }
+
+    /// Whether `test` holds for this type or for one within it.
+    pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Array(inner, _) | Self::Buffer(inner, _) | Self::Ref(inner) => inner.contains(test),
+                _ => self.fields().iter().any(|field| field.ty.contains(test)),
+            }
+    }
+
+    /// Calls `visit` with the offset and type of each primitive within a value that lies at `offset`.
+    pub fn for_each_leaf(&self, offset: usize, visit: &mut impl FnMut(usize, Prim)) {
+        match self {
+            Self::Array(element, len) => {
+                (0..*len).for_each(|at| element.for_each_leaf(offset + at * element.size(), visit))
+            }
+            _ if let Some(prim) = self.prim() => visit(offset, prim),
+            _ => self.fields().iter().for_each(|field| field.ty.for_each_leaf(offset + field.offset, visit)),
+        }
+    }
+}
+
+impl Prim {
+    /// The least and greatest values of an integer, `bool` or `char` of at most 64 bits.
+    pub fn bounds(self) -> Option<(i128, i128)> {
+        match self {
+            Self::Bool => Some((0, 1)),
+            _ if self.is_float() || self.bits() > 64 => None,
+            _ if self.is_signed() => Some((-1 << (self.bits() - 1), (1 << (self.bits() - 1)) - 1)),
+            _ => Some((0, (1 << self.bits()) - 1)),
+        }
+    }
+
+    /// The integer that the low bits of `bits` stand for.
+    pub fn value(self, bits: u128) -> i128 {
+        let spare = 128 - self.bits();
+        if self.is_signed() { (bits << spare) as i128 >> spare } else { ((bits << spare) >> spare) as i128 }
+    }
+
+    /// The integer whose little-endian bytes begin `bytes`.
+    pub fn read(self, bytes: &[u8]) -> i128 {
+        self.value(bytes[..self.size()].iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)))
+    }
 }

@@ -1,1 +1,30 @@
-//! The procedural macros behind `#[offload]`.
+//! The procedural macros behind `#[offload]`. Use them through the `offload-loops` crate.
+
+mod bindings;
+mod clause;
+mod data;
+mod derive;
+mod edits;
+mod errors;
+mod expand;
+mod function;
+mod header;
+mod host;
+mod lower;
+mod names;
+mod prepare;
+mod routine;
+
+use proc_macro::TokenStream;
+
+#[doc = include_str!("offload.md")]
+#[proc_macro_attribute]
+pub fn offload(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    function::expand(arguments.into(), item.into()).into()
+}
+
+/// Lets a `Copy` struct of `Offload` fields, or a fieldless enum, live on the GPU. It needs no `repr(C)`.
+#[proc_macro_derive(Offload)]
+pub fn derive_offload(item: TokenStream) -> TokenStream {
+    syn::parse(item).and_then(|item| derive::expand(&item)).unwrap_or_else(syn::Error::into_compile_error).into()
+}

@@ -1,27 +1,44 @@
 //! The runtime behind `#[offload]`.
 
-#[allow(dead_code)]
 mod cuda;
-#[allow(dead_code)]
 mod device;
 mod error;
 #[cfg(feature = "fft")]
 pub mod fft;
+mod host;
+mod launch;
 #[cfg(feature = "blas")]
 #[doc(hidden)]
 pub mod matmul;
-#[allow(dead_code)]
 mod memory;
 mod stats;
 #[cfg(test)]
 mod tests;
-mod typed;
+mod witness;
 
 pub use cuda::{Card, Installation, Properties, Version, cudarc};
 pub use device::{Device, devices, on};
 pub use error::{Error, Result};
+pub use launch::sync;
 pub use memory::Array;
-#[doc(hidden)]
-pub use memory::{Buffer, Container, ContainerMut, Data, Growable};
+#[cfg(feature = "blas")]
+use memory::Container;
+#[cfg(any(feature = "fft", feature = "blas"))]
+use memory::ContainerMut;
 pub use stats::{Stats, stats};
-pub use typed::Offload;
+pub use witness::Offload;
+
+/// What generated code names. None of it is a stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::launch::{Captured, Launch, RegionOnHost, Site, Writable, pushes, read, variable, write};
+    pub use crate::memory::{Container, Data};
+    pub use crate::witness::*;
+    pub use offload_compiler::ty::{Operators, RecordKind, Ty};
+    pub use offload_compiler::unit::{Slot, Unit};
+
+    /// Loops on the host.
+    pub mod host {
+        pub use crate::host::*;
+    }
+}

@@ -27,7 +27,6 @@ pub(crate) use driver::{card_count, card_is_present};
 pub use gpu::{Gpu, Properties};
 pub use installation::{Card, Installation, Version};
 pub use pool::DeviceBuffer;
-#[allow(unused_imports)]
 pub(crate) use {kernel::Geometry, kernel::Kernel, mapped::Mapped};
 
 /// Whether there is a card of this ordinal, and an NVRTC for it. Creates no context.

@@ -187,6 +187,16 @@ impl<'a> Buffer<'a> {
         Ok(HostView { base, strides: self.layout.all_strides() })
     }
 
+    /// Where the first element lies on the host, for a buffer that is read as one value.
+    ///
+    /// # Safety
+    /// As for [`Self::on_host`].
+    #[inline]
+    pub(crate) unsafe fn value(&self, write: bool) -> Result<*mut u8> {
+        // SAFETY: the caller's.
+        if matches!(self.place, Place::Host) { Ok(self.layout.base) } else { Ok(unsafe { self.on_host(write) }?.base) }
+    }
+
     /// Marks resident data as following from the asynchronous loops of `pending`.
     #[inline]
     pub(crate) fn defer(&self, pending: &Arc<dyn Pending>) {

@@ -1,5 +1,6 @@
 //! The guards behind `data(..)`, which keep a plain container on a card for a while.
 
+use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
@@ -48,14 +49,14 @@ impl<'a, C: Container + ?Sized> Data<'a, C, true> {
         unsafe { self.container.as_mut() }
     }
 
-    /// Swaps two containers along with their copies on the card. Moves nothing.
+    /// Calls a function named `swap`. Only std's can do without the elements.
     #[inline]
-    pub fn swap(this: &mut Self, other: &mut Data<'_, C, true>)
-    where
-        C: Sized,
-    {
-        std::mem::swap(this.peek_mut(), other.peek_mut());
+    pub fn swap_by<F: FnOnce(&mut C, &mut C) -> R, R>(this: &mut Self, other: &mut Data<'_, C, true>, swap: F) -> R {
+        if !std::any::type_name::<F>().starts_with("core::mem::swap<") {
+            return swap(this, other);
+        }
         std::mem::swap(&mut this.mirror, &mut other.mirror);
+        swap(this.peek_mut(), other.peek_mut())
     }
 
     /// The container, of which element `at` of the row-major order may be read and written. Other elements may be
@@ -76,11 +77,14 @@ impl<'a, C: Container + ?Sized> Data<'a, C, true> {
     /// `&mut container[at]`, moving a bounded piece.
     #[inline]
     #[track_caller]
-    pub fn at_mut(this: &mut Self, at: usize) -> &mut C::Output
+    pub fn at_mut<I: Any>(this: &mut Self, at: I) -> &mut C::Output
     where
-        C: std::ops::IndexMut<usize>,
+        C: std::ops::IndexMut<I>,
     {
-        &mut Self::around_mut(this, at)[at]
+        match <dyn Any>::downcast_ref(&at) {
+            Some(&element) => &mut Self::around_mut(this, element)[at],
+            None => &mut (**this)[at],
+        }
     }
 }
 
@@ -117,11 +121,11 @@ impl<C: Container + ?Sized, const EXCLUSIVE: bool> Data<'_, C, EXCLUSIVE> {
     /// `&container[at]`, moving a bounded piece.
     #[inline]
     #[track_caller]
-    pub fn at(this: &Self, at: usize) -> &C::Output
+    pub fn at<I: Any>(this: &Self, at: I) -> &C::Output
     where
-        C: std::ops::Index<usize>,
+        C: std::ops::Index<I>,
     {
-        &Self::around(this, at)[at]
+        &<dyn Any>::downcast_ref(&at).map_or_else(|| &**this, |&element| Self::around(this, element))[at]
     }
 
     /// The container's buffer, through which elements may be brought back. They are only ever stale after

@@ -17,8 +17,7 @@ mod storage;
 
 pub use array::Array;
 pub use buffer::Buffer;
-#[allow(unused_imports)]
-pub(crate) use buffer::{HostView, Lease, MAX_RANK, Need};
+pub(crate) use buffer::{Lease, MAX_RANK, Need};
 pub use container::{Container, ContainerMut, Growable};
 pub use data::Data;
 

@@ -109,7 +109,7 @@ fn a_guard_agrees_with_a_vector_through_random_steps() {
                         apply(&mut model[range], 1, 1);
                     }
                     _ => {
-                        Data::swap(&mut g, &mut h);
+                        Data::swap_by(&mut g, &mut h, std::mem::swap);
                         std::mem::swap(&mut model, &mut other);
                     }
                 }
@@ -141,7 +141,7 @@ fn sweeps_under_a_guard_move_each_vector_once() {
             for _ in 0..101 {
                 let len = Data::len(&u);
                 affine(gpu, &mut u, 0..len, 1, 1);
-                Data::swap(&mut u, &mut v);
+                Data::swap_by(&mut u, &mut v, std::mem::swap);
             }
         };
         assert_eq!(moved(sweeps), (8000, 8000));

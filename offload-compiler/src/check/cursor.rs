@@ -1,0 +1,104 @@
+//! `out[k] = ..; k += 1` under `scan(+: k)`.
+//!
+//! An iteration owns the positions between the cursor's value when it starts and when it ends. An access at
+//! `width * k + offset` is safe if the steps that surely come before and after it put it within that stretch.
+
+use super::polynomial::{Atom, Polynomials};
+use crate::ir::{ArrayId, FoldId, For, Label, Op, Program, Root, Statement, Stmt, VarId};
+use crate::walk;
+use std::collections::HashMap;
+
+/// Notes the arrays that `code` touches only within each iteration's own stretch.
+pub(super) fn find(program: &Program, code: &mut For) {
+    let polynomials = Polynomials::of(program, code);
+    let (mut cursors, mut steps_ahead) = (Vec::new(), Vec::new());
+    for &fold in code.parallel.iter().flat_map(|parallel| &parallel.folds) {
+        let mut steps = Steps { fold, at_labels: HashMap::new(), at_reads: HashMap::new() };
+        steps.before(&code.body, 0);
+        let before = std::mem::take(&mut steps.at_reads);
+        steps.after(&code.body, 0);
+        let mut widths: HashMap<ArrayId, Option<i128>> = HashMap::new();
+        let mut read_of = HashMap::new();
+        walk::each(&code.body, &mut |statement| {
+            if let Stmt::Let(var, op) = &statement.stmt {
+                // Which read of the cursor a value comes from, or `None` if from several.
+                let mut reads = op.operands().into_iter().filter_map(|operand| read_of.get(&operand.var()?).copied());
+                let first =
+                    if matches!(op, Op::Running(read, _) if *read == fold) { Some(Some(*var)) } else { reads.next() };
+                if let Some(first) = first {
+                    read_of.insert(*var, first.filter(|_| reads.all(|other| other == first)));
+                }
+            }
+            let Some(Root::Element(array, index)) = statement.stmt.touch().map(|(place, _)| place.root) else { return };
+            let polynomial = polynomials.get(index);
+            let (width, offset) = (polynomial.coefficient(&[Atom::Running(fold)]), polynomial.coefficient(&[]));
+            let read = index.var().and_then(|var| *read_of.get(&var)?);
+            let owned = polynomial.0.len() == 1 + usize::from(offset != 0)
+                && width > 0
+                && read.is_some_and(|read| (-width * before[&read]..width * steps.at_reads[&read]).contains(&offset));
+            let known = widths.entry(array).or_insert(Some(width));
+            *known = known.filter(|&known| owned && known == width);
+        });
+        let retreats = walk::any(
+            &code.body,
+            &mut |stmt| matches!(stmt, Stmt::Advance(of, step) if *of == fold && step.as_int().is_some_and(|step| step < 0)),
+        );
+        cursors
+            .extend(widths.into_iter().filter(|_| !retreats).filter_map(|(array, width)| Some((array, fold, width?))));
+        steps_ahead.extend(steps.at_reads);
+    }
+    cursors.sort();
+    if let Some(parallel) = &mut code.parallel {
+        (parallel.cursors, parallel.steps_ahead) = (cursors, steps_ahead);
+    }
+}
+
+/// Larger than any sum of steps, for paths that do not get there.
+const UNREACHED: i128 = 1 << 40;
+
+/// The least total of literal steps between each read of the cursor and one end of the iteration.
+struct Steps {
+    fold: FoldId,
+    at_labels: HashMap<Label, i128>,
+    at_reads: HashMap<VarId, i128>,
+}
+
+impl Steps {
+    fn visit(&mut self, stmt: &Stmt, total: i128) -> i128 {
+        match stmt {
+            Stmt::Advance(fold, step) if *fold == self.fold => {
+                return total + step.as_int().unwrap_or(0).clamp(0, 1 << 20);
+            }
+            Stmt::Let(var, Op::Running(fold, _)) if *fold == self.fold => drop(self.at_reads.insert(*var, total)),
+            _ => {}
+        }
+        total
+    }
+
+    fn before(&mut self, block: &[Statement], start: i128) -> i128 {
+        block.iter().fold(start, |total, statement| match &statement.stmt {
+            Stmt::If(_, then, otherwise) => self.before(then, total).min(self.before(otherwise, total)),
+            Stmt::Scope(label, body) => self.before(body, total).min(self.at_labels.remove(label).unwrap_or(UNREACHED)),
+            Stmt::Exit(label) => {
+                self.at_labels.entry(*label).and_modify(|least| *least = total.min(*least)).or_insert(total);
+                UNREACHED
+            }
+            Stmt::Loop(body) => self.before(body, total).min(total),
+            Stmt::For(inner) => self.before(&inner.body, total).min(total),
+            stmt => self.visit(stmt, total),
+        })
+    }
+
+    fn after(&mut self, block: &[Statement], end: i128) -> i128 {
+        block.iter().rev().fold(end, |total, statement| match &statement.stmt {
+            Stmt::If(_, then, otherwise) => self.after(then, total).min(self.after(otherwise, total)),
+            Stmt::Scope(label, body) => {
+                self.at_labels.insert(*label, total);
+                self.after(body, total)
+            }
+            Stmt::Exit(label) => self.at_labels.get(label).copied().unwrap_or(0),
+            Stmt::Loop(_) | Stmt::For(_) => statement.stmt.blocks().fold(0, |_, body| self.after(body, 0).min(0)),
+            stmt => self.visit(stmt, total),
+        })
+    }
+}

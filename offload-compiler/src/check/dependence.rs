@@ -1,0 +1,171 @@
+//! Refuses the array writes that are certain to make iterations depend on each other, and those that no launch could
+//! ever test. It is here for its messages: the launch test is what makes a loop safe.
+
+use super::polynomial::{Atom, Polynomial, Polynomials};
+use crate::ir::{ArrayId, For, Independence, Operand, Program, Root, Step, Stmt, Storage};
+use crate::problem::{Location, Problem};
+use crate::schedule::nest::perfect_inner;
+use crate::walk::{self, Touch};
+
+struct Access<'a> {
+    at: Location,
+    index: Polynomial,
+    path: &'a [Step],
+    touch: Touch,
+}
+
+pub(super) fn check(program: &Program, problems: &mut Vec<Problem>) {
+    let mut refused = Vec::new();
+    walk::each(&program.body, &mut |statement| {
+        let Stmt::For(code) = &statement.stmt else { return };
+        let Some(parallel) = &code.parallel else { return };
+        let mut level = &**code;
+        for depth in 1..=parallel.collapse.max(1) {
+            let polynomials = Polynomials::of(program, level);
+            for array in (0..program.arrays.len()).map(ArrayId) {
+                let exempt = parallel.cursors.iter().any(|cursor| cursor.0 == array) || refused.contains(&array);
+                if !exempt
+                    && let Some(problem) = check_array(program, level, &polynomials, array, parallel.independence)
+                {
+                    refused.push(array);
+                    problems.push(if depth == 1 {
+                        problem
+                    } else {
+                        problem.help(format!("or leave this loop serial with `collapse({})`", depth - 1))
+                    });
+                }
+            }
+            if depth >= parallel.collapse {
+                break;
+            }
+            let rectangular =
+                |inner: &&For| !polynomials.get(inner.count).has(|atom| !matches!(atom, Atom::Invariant(_)));
+            let Some(inner) = perfect_inner(program, level).filter(rectangular) else {
+                let message = format!(
+                    "`collapse({})` needs {0} loops, each the only statement of the one before and with bounds that do not depend on it, but there are {depth}",
+                    parallel.collapse
+                );
+                problems.push(
+                    Problem::new(statement.at, message)
+                        .help("remove `collapse`: a nest is collapsed as deep as is safe without it"),
+                );
+                break;
+            };
+            level = inner;
+        }
+    });
+    for array in &program.arrays {
+        let Storage::Pushed(capture, _) = array.storage else { continue };
+        if program.arrays.iter().any(|other| other.storage == Storage::Capture(capture) && !other.extents.is_empty()) {
+            let name = &array.name;
+            let problem = Problem::new(
+                program.at,
+                format!(
+                    "this loop pushes onto `{name}` and also looks into it, which depends on what earlier iterations pushed"
+                ),
+            );
+            problems.push(problem.help(format!(
+                "count the pushes in a variable under `scan(+: count)`, or read `{name}` before the loop"
+            )));
+        }
+    }
+}
+
+fn check_array(
+    program: &Program,
+    code: &For,
+    polynomials: &Polynomials,
+    array: ArrayId,
+    claim: Independence,
+) -> Option<Problem> {
+    if !matches!(program[array].storage, Storage::Capture(_)) {
+        return None;
+    }
+    let mut accesses = Vec::new();
+    walk::each(&code.body, &mut |statement| {
+        if let Some((place, touch)) = statement.stmt.touch().filter(|(_, touch)| *touch != Touch::Combine)
+            && let Root::Element(of, index) = place.root
+            && of == array
+        {
+            accesses.push(Access { at: statement.at, index: polynomials.get(index), path: &place.path, touch });
+        }
+    });
+    let name = &program[array].name;
+    let writes: Vec<_> = accesses.iter().filter(|access| access.touch.writes()).collect();
+    let varies = |atom| !matches!(atom, Atom::Invariant(_) | Atom::Inner(_));
+    // An inner loop whose bounds vary can pick different elements for each iteration.
+    let fixed_bounds = |atom| !matches!(atom, Atom::Inner(counter) if inner_count(code, counter).is_some_and(|count| polynomials.get(count).has(varies)));
+    if let Some(write) = writes
+        .iter()
+        .find(|write| !write.index.has(|atom| varies(atom) || !fixed_bounds(atom)))
+        .filter(|_| claim == Independence::Unclaimed)
+    {
+        return Some(
+            Problem::new(write.at, format!("every iteration writes the same elements of `{name}`, since this index does not depend on the loop's variable"))
+                .help(format!("to combine the iterations' values, write `#[offload(reduce(+: {name}))]`, or use another operator"))
+                .help(format!("if `{name}` is scratch space, write `#[offload(private({name}))]`, or declare it in the loop")),
+        );
+    }
+    for write in &writes {
+        for other in accesses.iter().filter(|other| overlap(write.path, other.path)) {
+            let step = write.index.coefficient(&[Atom::Iteration]);
+            let linear =
+                write.index.0.keys().filter(|atoms| atoms.contains(&Atom::Iteration)).count() == 1 && step != 0;
+            let offset = other.index.clone().plus(&write.index, -1).as_constant().unwrap_or(0);
+            let reaches = code.count.as_int().is_none_or(|count| linear && (offset / step).abs() < count);
+            if linear && offset != 0 && offset % step == 0 && reaches && claim == Independence::Unclaimed {
+                let verb = if other.touch.writes() { "writes" } else { "reads" };
+                let which = if offset / step < 0 { "an earlier" } else { "a later" };
+                return Some(
+                    Problem::new(other.at, format!("this {verb} an element of `{name}` that {which} iteration writes, but iterations run in any order"))
+                        .with(write.at, format!("`{name}` is written here"))
+                        .help(format!("read from one array and write to another, such as `let old = {name}.clone();`"))
+                        .help("for a running total, keep it in a variable and write `#[offload(scan(+: total))]`"),
+                );
+            }
+        }
+    }
+    if claim != Independence::Unclaimed {
+        return None;
+    }
+    let unknown = |access: &&Access| {
+        access.index.has(|atom| matches!(atom, Atom::Opaque(_) | Atom::Running(_)))
+            || access.index.has(|atom| matches!(atom, Atom::Bounded(_)))
+                && !access.index.has(|atom| atom == Atom::Iteration)
+    };
+    let access =
+        accesses.iter().filter(|access| writes.iter().any(|write| overlap(write.path, access.path))).find(unknown)?;
+    let independent = "if no two iterations touch the same element, write `#[offload(independent)]`, which checks that as the loop runs";
+    let cursor = access
+        .index
+        .0
+        .keys()
+        .flatten()
+        .find_map(|atom| if let Atom::Running(fold) = atom { Some(&program[*fold].name) } else { None });
+    Some(match cursor {
+        Some(cursor) => Problem::new(access.at, format!("`{name}` is indexed by the cursor `{cursor}`, which may not advance past this element, so another iteration could use it too"))
+            .help(format!("follow the access with `{cursor} += 1;` on every path, and never move `{cursor}` back"))
+            .help(independent),
+        None => Problem::new(access.at, format!("the loop writes `{name}`, and this index could pick the same element in two iterations"))
+            .help(format!("to combine the values that meet in one element, write `#[offload(reduce(+: {name}))]`, or use another operator"))
+            .help(independent),
+    })
+}
+
+fn inner_count(code: &For, counter: crate::ir::VarId) -> Option<Operand> {
+    let mut count = None;
+    walk::each(&code.body, &mut |statement| match &statement.stmt {
+        Stmt::For(inner) if inner.counter == counter => count = Some(inner.count),
+        _ => {}
+    });
+    count
+}
+
+/// Whether two parts of one element may share a byte.
+pub(crate) fn overlap(a: &[Step], b: &[Step]) -> bool {
+    !a.iter().zip(b).any(|steps| match steps {
+        (Step::Field(a), Step::Field(b)) => a != b,
+        (Step::Index(a @ Operand::Const(..)), Step::Index(b @ Operand::Const(..))) => a != b,
+        _ => false,
+    })
+}

@@ -1,0 +1,108 @@
+//! The rules that a loop must follow whatever its inputs are. What depends on them is left to [`crate::survey`].
+
+mod cursor;
+pub(crate) mod dependence;
+mod polynomial;
+pub(crate) mod taint;
+
+use crate::elaborate::elaborate;
+use crate::ir::{Origin, Program, Root, Stmt, Storage};
+use crate::problem::Problem;
+use crate::syntax::{Source, Usage};
+use crate::unit::Unit;
+use crate::walk;
+
+/// What the macro learns about a piece of code.
+pub struct Review {
+    /// The code, with each capture's usage filled in.
+    pub source: Source,
+    /// Why it cannot be offloaded, if it cannot.
+    pub problems: Vec<Problem>,
+    /// Whether a region has to run as a launch for each of its loops.
+    pub has_obstacle: bool,
+    /// The pairs of captures that a region exchanges.
+    pub swaps: Vec<(usize, usize)>,
+}
+
+/// Checks `source` without its types. The usages that its clauses imply are already set.
+pub fn review(source: Source) -> Review {
+    let mut unit = Unit { source, captures: Vec::new(), slots: Vec::new(), file: "", debug: true };
+    let (mut program, mut problems) = elaborate(&unit, false);
+    let mut assigns_more = false;
+    for (capture, usage) in usages(&program) {
+        let known = &mut unit.source.captures[capture].usage;
+        if *known == Usage::Read || usage == Usage::Assigned && *known != usage {
+            (*known, assigns_more) = (usage, assigns_more || usage == Usage::Assigned);
+        }
+    }
+    if assigns_more {
+        (program, problems) = elaborate(&unit, false);
+    }
+    if problems.is_empty() || !walk::parallel_loops(&program.body).is_empty() {
+        problems.extend(check_scans(&mut program));
+        dependence::check(&program, &mut problems);
+    }
+    let mut swaps = Vec::new();
+    walk::each(&program.body, &mut |statement| {
+        if let Stmt::Swap(a, b) = statement.stmt
+            && let (Storage::Capture(a), Storage::Capture(b)) = (program[a].storage, program[b].storage)
+        {
+            swaps.push((a, b));
+        }
+    });
+    Review { source: unit.source, problems, has_obstacle: program.obstacle.is_some(), swaps }
+}
+
+/// Elaborates `unit` with its types. rustc and [`review`] leave few problems for this to find.
+pub(crate) fn link(unit: &Unit) -> Result<Program, String> {
+    let (mut program, mut problems) = elaborate(unit, true);
+    problems.extend(check_scans(&mut program));
+    match problems.first() {
+        Some(problem) => {
+            Err(format!("{}: {}; {}", program.locate(problem.at), problem.message, problem.help.join("; ")))
+        }
+        None => Ok(program),
+    }
+}
+
+fn check_scans(program: &mut Program) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    let mut body = std::mem::take(&mut program.body);
+    walk::each_block_mut(&mut body, &mut |block| {
+        for statement in block {
+            let Stmt::For(found) = &mut statement.stmt else { continue };
+            if found.parallel.as_ref().is_some_and(|parallel| {
+                parallel.folds.iter().any(|&fold| program[fold].order == crate::ir::Order::Scan)
+            }) {
+                problems.extend(taint::Taint::of(program, found).problems);
+                cursor::find(program, found);
+            }
+        }
+    });
+    program.body = body;
+    problems
+}
+
+fn usages(program: &Program) -> Vec<(usize, Usage)> {
+    let mut found = Vec::new();
+    let mut written: Vec<bool> = program.arrays.iter().map(|array| array.borrowed_mut).collect();
+    walk::each(&program.body, &mut |statement| match (&statement.stmt, statement.stmt.touch()) {
+        (Stmt::Swap(a, b), _) => (written[a.0], written[b.0]) = (true, true),
+        (_, Some((place, touch))) if touch.writes() => match place.root {
+            Root::Element(array, _) => written[array.0] = true,
+            Root::Var(var) if let Origin::Capture(capture) = program[var].origin => {
+                found.push((capture, Usage::Assigned))
+            }
+            _ => {}
+        },
+        _ => {}
+    });
+    for (array, written) in program.arrays.iter().zip(written) {
+        match array.storage {
+            Storage::Pushed(capture, _) => found.insert(0, (capture, Usage::Pushed)),
+            Storage::Capture(capture) if written => found.push((capture, Usage::Elements)),
+            _ => {}
+        }
+    }
+    found
+}

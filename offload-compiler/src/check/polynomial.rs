@@ -1,0 +1,138 @@
+//! Indices as polynomials over a loop's counters and invariants, seen through immutable `let`s.
+
+use crate::ir::{BinOp, FoldId, For, Op, Operand, Program, Root, Stmt, VarId};
+use crate::schedule::nest::whole;
+use crate::walk;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+/// More terms than this, and an index counts as one that cannot be analysed.
+const MOST_TERMS: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Atom {
+    /// The counter of the loop under analysis.
+    Iteration,
+    /// The counter of a loop within it.
+    Inner(VarId),
+    Invariant(VarId),
+    /// It varies, but within limits that a launch can know: a remainder, or an index into one row.
+    Bounded(VarId),
+    Running(FoldId),
+    Opaque(VarId),
+}
+
+/// A coefficient for each product of atoms.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Polynomial(pub BTreeMap<Vec<Atom>, i128>);
+
+impl Polynomial {
+    fn term(atoms: Vec<Atom>, coefficient: i128) -> Self {
+        Self([(atoms, coefficient)].into_iter().filter(|term| term.1 != 0).collect())
+    }
+
+    pub fn plus(mut self, other: &Self, factor: i128) -> Self {
+        for (atoms, coefficient) in &other.0 {
+            let sum = self.0.entry(atoms.clone()).or_default();
+            *sum = sum.wrapping_add(coefficient.wrapping_mul(factor));
+        }
+        self.0.retain(|_, coefficient| *coefficient != 0);
+        self
+    }
+
+    fn times(&self, other: &Self) -> Self {
+        let pairs = self.0.iter().flat_map(|a| other.0.iter().map(move |b| (a, b)));
+        pairs.fold(Self::default(), |product, ((a, x), (b, y))| {
+            let mut atoms = [&a[..], b].concat();
+            atoms.sort();
+            product.plus(&Self::term(atoms, *x), *y)
+        })
+    }
+
+    pub fn has(&self, test: impl Fn(Atom) -> bool) -> bool {
+        self.0.keys().flatten().any(|atom| test(*atom))
+    }
+
+    pub fn coefficient(&self, atoms: &[Atom]) -> i128 {
+        self.0.get(atoms).copied().unwrap_or(0)
+    }
+
+    pub fn as_constant(&self) -> Option<i128> {
+        (!self.has(|_| true)).then(|| self.coefficient(&[]))
+    }
+}
+
+/// The polynomial of each variable, as one loop sees it.
+pub(super) struct Polynomials<'a> {
+    program: &'a Program,
+    known: HashMap<VarId, Polynomial>,
+    /// What the loop's body declares or writes.
+    changing: HashSet<Root>,
+}
+
+impl<'a> Polynomials<'a> {
+    pub fn of(program: &'a Program, code: &For) -> Self {
+        let mut this = Self { program, known: HashMap::new(), changing: HashSet::new() };
+        this.known.insert(code.counter, Polynomial::term(vec![Atom::Iteration], 1));
+        walk::each(&code.body, &mut |statement| match (&statement.stmt, statement.stmt.touch()) {
+            (Stmt::Declare(var), _) => drop(this.changing.insert(Root::Var(*var))),
+            (_, Some((place, touch))) if touch.writes() => drop(this.changing.insert(whole(place.root))),
+            _ => {}
+        });
+        walk::each(&code.body, &mut |statement| match &statement.stmt {
+            Stmt::For(inner) => {
+                drop(this.known.insert(inner.counter, Polynomial::term(vec![Atom::Inner(inner.counter)], 1)))
+            }
+            Stmt::Let(var, op) => drop(this.known.insert(*var, this.evaluate(*var, op))),
+            _ => {}
+        });
+        this
+    }
+
+    pub fn get(&self, operand: Operand) -> Polynomial {
+        match operand {
+            Operand::Const(..) => Polynomial::term(Vec::new(), operand.as_int().unwrap_or(0)),
+            Operand::Var(var) => self.known.get(&var).cloned().unwrap_or_else(|| {
+                let atom = if self.changing.contains(&Root::Var(var)) { Atom::Opaque } else { Atom::Invariant };
+                Polynomial::term(vec![atom(var)], 1)
+            }),
+        }
+    }
+
+    fn evaluate(&self, var: VarId, op: &Op) -> Polynomial {
+        let invariant = |operand: Operand| !self.get(operand).has(|atom| !matches!(atom, Atom::Invariant(_)));
+        let bits = |operand| self.program.prim_of(operand).filter(|prim| prim.is_int()).map(|prim| prim.bits());
+        let atom = match op {
+            Op::Binary(BinOp::Add, a, b) => return self.get(*a).plus(&self.get(*b), 1),
+            Op::Binary(BinOp::Sub, a, b) => return self.get(*a).plus(&self.get(*b), -1),
+            Op::Binary(BinOp::Mul, a, b) if self.get(*a).0.len() * self.get(*b).0.len() <= MOST_TERMS => {
+                return self.get(*a).times(&self.get(*b));
+            }
+            Op::Binary(BinOp::Shl, a, b) if invariant(*b) => {
+                let power = b.as_int().map_or(Polynomial::term(vec![Atom::Invariant(var)], 1), |by| {
+                    Polynomial::term(Vec::new(), 1 << (by & 63))
+                });
+                return self.get(*a).times(&power);
+            }
+            Op::Cast(a)
+                if self.program[var].ty == crate::ty::Ty::Unknown
+                    || bits(*a).is_some() && bits(*a) <= bits(Operand::Var(var)) =>
+            {
+                return self.get(*a);
+            }
+            Op::Within(a) if !self.get(*a).has(|atom| matches!(atom, Atom::Opaque(_))) => return self.get(*a),
+            Op::Running(fold, _) => Atom::Running(*fold),
+            Op::Load(place) if !self.changing.contains(&whole(place.root)) && place.operands().all(invariant) => {
+                // Loads of one unchanging variable are one atom.
+                let same = place.root_var().filter(|_| place.path.is_empty());
+                match place.root_var().filter(|root| self.known.contains_key(root)) {
+                    Some(root) if !invariant(Operand::Var(root)) => Atom::Opaque(var),
+                    _ => Atom::Invariant(same.unwrap_or(var)),
+                }
+            }
+            _ if op.is_pure() && op.operands().into_iter().all(invariant) => Atom::Invariant(var),
+            Op::Within(_) | Op::Binary(BinOp::Rem | BinOp::BitAnd, ..) => Atom::Bounded(var),
+            _ => Atom::Opaque(var),
+        };
+        Polynomial::term(vec![atom], 1)
+    }
+}

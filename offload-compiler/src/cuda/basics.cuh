@@ -1,0 +1,163 @@
+// What generated code needs besides the built-in methods: storage, the launch protocol, failures and prints.
+
+//@ Fixed
+namespace rt {
+template <class T, u64 N> struct Fixed { T at[N ? N : 1]; };
+}
+
+//@ Pointer aligned
+namespace rt {
+template <class T> using Pointer = T*;
+template <class T> __device__ inline T* aligned(T* array) { return (T*)__builtin_assume_aligned(array, 16); }
+}
+
+//@ Pointee
+namespace rt {
+template <class T> struct Referent;
+template <class T> struct Referent<T*> { typedef T Type; };
+template <class P> using Pointee = typename Referent<P>::Type;
+}
+
+//@ Scratch
+namespace rt {
+// Every thread's scratch array, interleaved so that a warp's accesses to one element coalesce.
+template <class T> struct Scratch {
+  T* all;
+  __device__ T& operator[](u64 k) const { return all[(k * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x]; }
+};
+}
+
+//@ wrapping_add wrapping_sub wrapping_mul
+namespace rt {
+template <class T> __device__ inline T wrapping_add(T a, T b) { return T(Wrapping<T>(a) + Wrapping<T>(b)); }
+template <class T> __device__ inline T wrapping_sub(T a, T b) { return T(Wrapping<T>(a) - Wrapping<T>(b)); }
+template <class T> __device__ inline T wrapping_mul(T a, T b) { return T(Wrapping<T>(a) * Wrapping<T>(b)); }
+}
+
+//@ least greatest
+namespace rt {
+template <class T> __device__ inline T least(T a, T b) { return b < a ? b : a; }
+template <class T> __device__ inline T greatest(T a, T b) { return b < a ? a : b; }
+}
+
+//@ trip_count
+namespace rt {
+template <class T> __device__ inline u64 trip_count(T start, T end, bool inclusive) {
+  if (end < start) return 0;
+  const Wrapping<T> length = Wrapping<T>(end) - Wrapping<T>(start);
+  return sizeof(T) >= 8 && length >= ~0ull ? ~0ull : u64(length) + inclusive;
+}
+}
+
+//@ carry
+namespace rt {
+__device__ inline u64 carry(bool overflows, bool downward, u64 weight) { return !overflows ? 0 : downward ? 0 - weight : weight; }
+}
+
+//@ exchange
+namespace rt {
+template <class T> __device__ inline void exchange(T& a, T& b) { const T old = a; a = b; b = old; }
+}
+
+//@ load_vector store_vector
+namespace rt {
+// Moves lanes low..high of N neighbouring elements, with the widest accesses when that is all of them.
+template <class T, u64 N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Packet { Fixed<T, N> lanes; };
+template <class T, u64 N> __device__ __forceinline__ void load_vector(Fixed<T, N>& to, const T* from, int low, int high) {
+  if (low == 0 && high == N) {
+    const Packet<T, N> packet = *(const Packet<T, N>*)from;
+    to = packet.lanes;
+  } else {
+#pragma unroll
+    for (int k = 0; k < int(N); k++) if (k >= low && k < high) to.at[k] = from[k];
+  }
+}
+template <class T, u64 N> __device__ __forceinline__ void store_vector(const Fixed<T, N>& from, T* to, int low, int high) {
+  if (low == 0 && high == N) {
+    *(Packet<T, N>*)to = Packet<T, N>{from};
+  } else {
+#pragma unroll
+    for (int k = 0; k < int(N); k++) if (k >= low && k < high) to[k] = from.at[k];
+  }
+}
+}
+
+//@ Context await_earlier_kernels
+namespace rt {
+struct Context { u64 *slots, *mailbox, *failure, *prints; u64 site, launch, claim_base; u32 tag, team_blocks; };
+// Lets the next kernel start up, and waits until the last one's writes can be seen.
+__device__ __forceinline__ void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+#endif
+}
+}
+
+//@ Quads send_tagged
+namespace rt {
+// A value as 4-byte words.
+template <class T> struct Quads {
+  static constexpr int count = (sizeof(T) + 3) / 4;
+  u32 at[count];
+  __device__ static Quads of(const T& value) { Quads words{}; memcpy(&words, &value, sizeof(T)); return words; }
+  __device__ T value() const { T value; memcpy(&value, this, sizeof(T)); return value; }
+};
+template <class T> __device__ __forceinline__ void send_tagged(u64* to, u32 stride, u32 tag, const T& value) {
+  const Quads<T> words = Quads<T>::of(value);
+#pragma unroll
+  for (int k = 0; k < words.count; k++) ((volatile u64*)to)[k * stride] = u64(tag) << 32 | words.at[k];
+}
+}
+
+//@ post_results
+namespace rt {
+template <class T> __device__ inline void post_results(const Context& context, const T& results) {
+  send_tagged(context.mailbox + 1, 1, u32(context.launch), results);
+}
+}
+
+//@ Key pack_arguments
+namespace rt {
+// Where an event stands in the serial order.
+struct Key { u64 at[4]; };
+template <class... A> __device__ inline void pack_arguments(u8* to, const A&... args) {
+  ((memcpy(to, &args, sizeof(A)), to += sizeof(A)), ...);
+}
+}
+
+//@ record_failure
+namespace rt {
+// The record is a version, which is odd while it is written and 0 while it is empty, then the launch, the key, the
+// site, the message and its arguments. The earliest failure stays.
+template <class... A> __device__ __noinline__ void record_failure(const Context& context, Key key, u64 message, A... args) {
+  volatile u64* record = context.failure;
+  for (;; __nanosleep(100)) {
+    const u64 version = record[0];
+    __threadfence();
+    int order = version == 0 ? -1 : record[1] != context.launch ? 1 : 0;
+    for (int k = 0; k < 4 && order == 0; k++) order = key.at[k] < record[2 + k] ? -1 : key.at[k] > record[2 + k];
+    __threadfence();
+    if (version % 2 == 1 || record[0] != version) continue;
+    if (order >= 0) break;
+    if (atomicCAS(context.failure, version, version + 1) != version) continue;
+    record[1] = context.launch;
+    for (int k = 0; k < 4; k++) record[2 + k] = key.at[k];
+    record[6] = context.site;
+    record[7] = message;
+    pack_arguments((u8*)(context.failure + 8), args...);
+    *(volatile u64*)context.mailbox = 1;
+    __threadfence_system();
+    record[0] = version + 2;
+    break;
+  }
+}
+}
+
+//@ print_record
+namespace rt {
+// The buffer begins with the bytes asked for so far and its capacity.
+template <class... A> __device__ __noinline__ void print_record(const Context& context, Key key, u32 message, u32 stream, u64 size, A... args) {
+  const u64 at = atomicAdd(context.prints, size);
+  if (at + size <= context.prints[1]) pack_arguments((u8*)(context.prints + 2) + at, key, message, stream, args...);
+}
+}

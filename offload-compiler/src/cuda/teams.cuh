@@ -1,0 +1,163 @@
+// Teams. Each has a thread's `rank` within its group, its `group` of `groups`, a barrier `meet` that also tells whether
+// any thread has failed, and `combine`, which leaves the merge of all threads' values in each.
+//
+// Every tree has a fixed shape, so float results repeat. Atomics would be simpler, but sums would vary from run to run.
+
+//@ shuffle_words
+namespace rt {
+template <class T, class F> __device__ __forceinline__ T shuffle_words(const T& value, F move) {
+  Quads<T> words = Quads<T>::of(value);
+#pragma unroll
+  for (int k = 0; k < words.count; k++) words.at[k] = move(words.at[k]);
+  return words.value();
+}
+}
+
+//@ fold_lanes broadcast
+namespace rt {
+// Leaves the merge of N neighbouring lanes, in order, in the first of them.
+template <int N, class T, class M> __device__ __forceinline__ void fold_lanes(T& value, u32 mask, M merge) {
+#pragma unroll
+  for (int gap = 1; gap < N; gap *= 2) {
+    const T later = shuffle_words(value, [&](u32 word) { return __shfl_down_sync(mask, word, gap, N); });
+    if (threadIdx.x % (2 * gap) == 0) merge(value, later);
+  }
+}
+template <int N, class T> __device__ __forceinline__ T broadcast(const T& value, u32 mask, int lane) {
+  return shuffle_words(value, [&](u32 word) { return __shfl_sync(mask, word, lane, N); });
+}
+}
+
+//@ Lanes
+namespace rt {
+template <int Threads, int N> struct Lanes {
+  static constexpr u32 group = 0, groups = 1;
+  const u32 rank = threadIdx.x % N, mask = ~0u >> (32 - N) << (threadIdx.x % 32 / N * N);
+  __device__ u64 number() const { return u64(blockIdx.x) * (Threads / N) + threadIdx.x / N; }
+  __device__ u64 teams() const { return u64(gridDim.x) * (Threads / N); }
+  __device__ bool leads() const { return rank == 0; }
+  __device__ bool meet(bool failed) const { __syncwarp(mask); return __any_sync(mask, failed); }
+  template <class T, class M> __device__ __forceinline__ void combine(T& value, const T&, M merge) const {
+    __syncwarp(mask);
+    fold_lanes<N>(value, mask, merge);
+    value = broadcast<N>(value, mask, 0);
+  }
+};
+}
+
+//@ shared_values
+namespace rt {
+template <class T, int N> __device__ __forceinline__ T* shared_values() { __shared__ T values[N]; return values; }
+}
+
+//@ fold_block
+namespace rt {
+// Leaves the merge of a block's values in the first lane of each warp.
+template <int Threads, class T, class M> __device__ __forceinline__ void fold_block(T& value, const T& identity, M merge) {
+  constexpr int warps = Threads / 32;
+  T* const parts = shared_values<T, warps>();
+  fold_lanes<32>(value, ~0u, merge);
+  if (threadIdx.x % 32 == 0) parts[threadIdx.x / 32] = value;
+  __syncthreads();
+  value = threadIdx.x % 32 < warps ? parts[threadIdx.x % 32] : identity;
+  __syncthreads();
+  fold_lanes<warps>(value, ~0u, merge);
+}
+}
+
+//@ Block
+namespace rt {
+template <int Threads> struct Block {
+  static constexpr u32 group = 0, groups = 1;
+  const u32 rank = threadIdx.x % Threads;
+  __device__ u64 number() const { return blockIdx.x; }
+  __device__ u64 teams() const { return gridDim.x; }
+  __device__ bool leads() const { return rank == 0; }
+  __device__ bool meet(bool failed) const { return __syncthreads_or(failed); }
+  template <class T, class M> __device__ __forceinline__ void combine(T& value, const T& identity, M merge) const {
+    fold_block<Threads>(value, identity, merge);
+    value = broadcast<32>(value, ~0u, 0);
+  }
+};
+}
+
+//@ receive_tagged
+namespace rt {
+template <class T> __device__ __forceinline__ T receive_tagged(const u64* from, u32 stride, u32 tag) {
+  for (Quads<T> words;; __nanosleep(0)) {
+    bool fresh = true;
+#pragma unroll
+    for (int k = 0; k < words.count; k++) {
+      const u64 word = ((const volatile u64*)from)[k * stride];
+      words.at[k] = u32(word);
+      fresh &= word >> 32 == tag;
+    }
+    if (fresh) return words.value();
+  }
+}
+}
+
+//@ Grid
+namespace rt {
+// A grid whose blocks never meet.
+template <int Threads> struct Grid { const u32 rank = threadIdx.x % Threads, group = blockIdx.x, groups = gridDim.x; };
+}
+
+//@ Blocks
+namespace rt {
+// Neighbouring blocks. To meet, each writes its slot and reads all the others': one trip to memory, where a counter and
+// then the values would take two. Two sets of slots take turns, as a block can be at most one meeting ahead.
+template <int Threads, int Words> struct Blocks {
+  const u32 rank, group, groups, tag;
+  u64* const slots;
+  u32 meetings = 0;
+  __device__ Blocks(const Context& context, u32 blocks, u32 area)
+      : rank(threadIdx.x % Threads), group(blockIdx.x % blocks), groups(blocks), tag(context.tag),
+        slots(context.slots + area * 2 * Words * gridDim.x + blockIdx.x - group) {}
+  __device__ u64 number() const { return blockIdx.x / groups; }
+  __device__ u64 teams() const { return gridDim.x / groups; }
+  __device__ bool leads() const { return rank == 0 && group == 0; }
+
+  // Sends the value of the block's first thread. If `receives`, each thread gets the merge of some of the blocks' values.
+  template <bool Fenced, class T, class M> __device__ __forceinline__ void trade(T& value, const T& identity, M merge, bool receives) {
+    meetings++;
+    u64* const set = slots + meetings % 2 * Words * gridDim.x;
+    const u32 fresh = tag | (meetings & 0xffffff);
+    if (rank == 0) {
+      if (Fenced) __threadfence();
+      send_tagged(set + group, gridDim.x, fresh, value);
+      // No word is left with a tag that could come round again.
+      if (Fenced) for (int k = Quads<T>::count; k < Words; k++) set[k * gridDim.x + group] = 0;
+    }
+    value = identity;
+    if (!receives || rank >= groups) return;
+    for (u32 block = rank; block < groups; block += Threads) merge(value, receive_tagged<T>(set + block, gridDim.x, fresh));
+    if (Fenced) __threadfence();
+  }
+  __device__ __forceinline__ bool meet(bool failed) {
+    u32 any = __syncthreads_or(failed);
+    if (groups == 1) return any;
+    trade<true>(any, 0u, [](u32& a, u32 b) { a |= b; }, true);
+    return __syncthreads_or(any);
+  }
+  template <class T, class M> __device__ __forceinline__ void combine(T& value, const T& identity, M merge) {
+    fold_block<Threads>(value, identity, merge);
+    if (groups > 1) {
+      trade<true>(value, identity, merge, true);
+      fold_block<Threads>(value, identity, merge);
+    }
+    value = broadcast<32>(value, ~0u, 0);
+  }
+  // As `combine` at the end of a kernel, for one thread only. Its block is the last, so it never waits for a later one.
+  template <class T, class M> __device__ __forceinline__ bool gather(T& value, const T& identity, M merge) {
+    const bool last = group == groups - 1;
+#pragma unroll 1
+    for (bool traded = groups == 1;; traded = true) {
+      fold_block<Threads>(value, identity, merge);
+      if (traded) return rank == 0;
+      trade<false>(value, identity, merge, last);
+      if (!last) return false;
+    }
+  }
+};
+}

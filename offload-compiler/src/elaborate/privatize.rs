@@ -1,0 +1,172 @@
+//! Scalars from outside a loop that its body assigns.
+//!
+//! One that no iteration reads before writing it is private, and leaves the loop with the last write's value: a fold
+//! keeps each write with its iteration's stamp. Any other carries a value between iterations, which is an error.
+
+use super::Elaborator;
+use super::builder::{SIZE, ZERO};
+use crate::ir::{BinOp, Block, FoldId, Label, Op, Order, Origin, Root, Statement, Stmt, VarId};
+use crate::problem::{Location, Problem};
+use crate::walk::{self, Touch};
+use std::collections::HashMap;
+
+impl Elaborator<'_> {
+    /// Rewrites `body`, whose own variables begin at `first_local`. Returns what must follow the loop.
+    pub fn privatize(
+        &mut self,
+        body: &mut Block,
+        counter: VarId,
+        first_local: usize,
+        folds: &mut Vec<FoldId>,
+    ) -> Block {
+        let mut assigned: Vec<(VarId, Location, bool)> = Vec::new();
+        walk::each(body, &mut |statement| {
+            let Some((place, touch)) = statement.stmt.touch().filter(|(_, touch)| touch.writes()) else { return };
+            let outer = |var: &VarId| var.0 < first_local && !matches!(self.program[*var].origin, Origin::State(_));
+            let Some(var) = place.root_var().filter(outer) else { return };
+            let whole = place.path.is_empty() && touch == Touch::Write;
+            match assigned.iter_mut().find(|known| known.0 == var) {
+                Some(known) => known.2 |= whole,
+                None => assigned.push((var, statement.at, whole)),
+            }
+        });
+        let mut epilogue = Block::new();
+        for (var, written_at, whole) in assigned {
+            // An inner loop that fills an array of the outer iteration's is left as it is, and runs in order.
+            if !whole && self.program[var].origin == Origin::Local || !self.program[var].mutable {
+                continue;
+            }
+            let mut flow = Assignment { var, at_labels: HashMap::new(), early_read: None };
+            flow.through(body, false);
+            if let Some(read_at) = flow.early_read {
+                self.problems.push(carried(
+                    &self.program[var].name,
+                    read_at,
+                    written_at,
+                    suggested_operator(body, var),
+                ));
+            } else {
+                folds.push(self.keep_last_write(var, body, counter, &mut epilogue));
+            }
+        }
+        epilogue
+    }
+
+    fn keep_last_write(&mut self, var: VarId, body: &mut Block, counter: VarId, epilogue: &mut Block) -> FoldId {
+        let (name, ty) = (self.program[var].name.clone(), self.program[var].ty.clone());
+        let declare = |this: &mut Self| (this.declare(&name, ty.clone()), this.declare("iteration", SIZE));
+        let (fold, (value, stamp), (other_value, other_stamp)) =
+            self.add_fold(&name, "private".into(), Order::Stamped, declare);
+        self.set(stamp, ZERO);
+        self.program[fold].init = self.detached(|this| this.set(stamp, ZERO));
+        self.program[fold].merge = self.detached(|this| {
+            let (mine, theirs) = (this.read(stamp.into()), this.read(other_stamp.into()));
+            let later = this.binary(BinOp::Gt, theirs, mine);
+            this.when(later, |this| {
+                let written = this.read(other_value.into());
+                this.set(value, written);
+                this.set(stamp, theirs);
+            });
+        });
+        walk::each_block_mut(body, &mut |block| {
+            for mut statement in std::mem::take(block) {
+                let stores = matches!(statement.stmt, Stmt::Store(..));
+                let renamed = statement
+                    .stmt
+                    .place_mut()
+                    .filter(|place| place.root == Root::Var(var))
+                    .map(|place| place.root = Root::Var(value));
+                block.push(statement);
+                if stores && renamed.is_some() {
+                    block.extend(self.detached(|this| {
+                        let now = this.define(SIZE, Op::Stamp(counter));
+                        this.set(stamp, now);
+                    }));
+                }
+            }
+        });
+        epilogue.extend(self.detached(|this| {
+            let last = this.read(stamp.into());
+            let written = this.binary(BinOp::Ne, last, ZERO);
+            this.when(written, |this| {
+                let value = this.read(value.into());
+                this.set(var, value);
+            });
+        }));
+        fold
+    }
+}
+
+/// Follows whether one variable has been assigned on every path so far.
+struct Assignment {
+    var: VarId,
+    at_labels: HashMap<Label, bool>,
+    early_read: Option<Location>,
+}
+
+impl Assignment {
+    /// Code that control cannot reach counts as having assigned it.
+    fn through(&mut self, block: &[Statement], mut assigned: bool) -> bool {
+        for statement in block {
+            if let Some((place, touch)) = statement.stmt.touch().filter(|(place, _)| place.root == Root::Var(self.var))
+            {
+                if touch == Touch::Write && place.path.is_empty() {
+                    assigned = true;
+                } else if !assigned {
+                    self.early_read.get_or_insert(statement.at);
+                }
+            }
+            assigned = match &statement.stmt {
+                Stmt::If(_, then, otherwise) => self.through(then, assigned) & self.through(otherwise, assigned),
+                Stmt::Scope(label, body) => self.through(body, assigned) & self.at_labels.remove(label).unwrap_or(true),
+                Stmt::Exit(label) => {
+                    *self.at_labels.entry(*label).or_insert(true) &= assigned;
+                    true
+                }
+                Stmt::Loop(body) => self.through(body, assigned) | true,
+                Stmt::For(inner) => self.through(&inner.body, assigned) & assigned,
+                Stmt::Check { holds, .. } => assigned || *holds == crate::ir::Operand::FALSE,
+                _ => assigned,
+            };
+        }
+        assigned
+    }
+}
+
+/// The reduction that the body's use of `var` looks like.
+fn suggested_operator(body: &Block, var: VarId) -> Option<&'static str> {
+    let (mut copies, mut found) = (Vec::new(), None);
+    walk::each(body, &mut |statement| match &statement.stmt {
+        Stmt::Let(copy, Op::Load(place)) if place.root == Root::Var(var) => copies.push(*copy),
+        Stmt::Let(_, op) if found.is_none() => {
+            let position =
+                op.operands().iter().position(|operand| operand.var().is_some_and(|used| copies.contains(&used)));
+            found = match (op, position) {
+                (_, None) => None,
+                (Op::Binary(BinOp::Add | BinOp::Sub, ..), _) => Some("+"),
+                (Op::Binary(op @ (BinOp::Mul | BinOp::BitAnd | BinOp::BitOr | BinOp::BitXor), ..), _) => {
+                    Some(op.spelling().0)
+                }
+                (Op::Builtin(name, _), _) => ["min", "max"].into_iter().find(|known| known == name),
+                _ => None,
+            };
+        }
+        _ => {}
+    });
+    found
+}
+
+fn carried(name: &str, read_at: Location, written_at: Location, operator: Option<&str>) -> Problem {
+    let op = operator.unwrap_or("op");
+    let mut problem = Problem::new(read_at, format!("`{name}` is read here with the value that an earlier iteration left in it, but iterations run in any order"))
+        .help(format!("to combine a value from each iteration, write `#[offload(reduce({op}: {name}))]`, or `scan({op}: {name})` if the loop needs the running value"));
+    if operator.is_none() {
+        problem = problem.help(format!(
+            "if each iteration has its own `{name}`, declare it in the loop with `let mut {name} = ..;`"
+        ));
+    }
+    if written_at.line != read_at.line {
+        problem = problem.with(written_at, format!("`{name}` is assigned on line {}", written_at.line));
+    }
+    problem
+}

@@ -1,0 +1,106 @@
+//! The methods that the elaborator gives a meaning itself. Those of numbers are in [`crate::builtins`].
+
+/// Of slices, arrays, vectors and `Array`s.
+pub const CONTAINER: &[&str] = &[
+    "len",
+    "is_empty",
+    "shape",
+    "dim",
+    "nrows",
+    "ncols",
+    "as_slice",
+    "as_mut_slice",
+    "get",
+    "get_mut",
+    "first",
+    "last",
+    "split_at",
+    "split_at_mut",
+    "swap",
+    "fill",
+    "copy_from_slice",
+    "reverse",
+    "contains",
+    "map",
+    "push",
+    "iter",
+    "iter_mut",
+    "into_iter",
+    "chunks",
+    "chunks_mut",
+    "chunks_exact",
+    "chunks_exact_mut",
+    "windows",
+];
+
+/// Those of [`CONTAINER`] that ask only for its shape.
+pub const SHAPE: &[&str] = &["len", "is_empty", "shape", "dim", "nrows", "ncols"];
+
+/// Those of [`CONTAINER`] that make an iterator.
+pub const SOURCES: &[&str] =
+    &["iter", "iter_mut", "into_iter", "chunks", "chunks_mut", "chunks_exact", "chunks_exact_mut", "windows"];
+
+/// Of iterators, to iterators, keeping each item's position computable.
+pub const INDEXED_ADAPTORS: &[&str] = &["zip", "enumerate", "skip", "take", "rev", "step_by", "copied", "cloned"];
+
+/// Of iterators, to iterators, through a closure.
+pub const CLOSURE_ADAPTORS: &[&str] = &["map", "filter", "filter_map", "take_while"];
+
+/// Of iterators and ranges, to values.
+pub const CONSUMERS: &[&str] = &[
+    "sum",
+    "product",
+    "fold",
+    "reduce",
+    "any",
+    "all",
+    "count",
+    "min",
+    "max",
+    "min_by",
+    "max_by",
+    "min_by_key",
+    "max_by_key",
+    "for_each",
+    "position",
+    "find",
+    "contains",
+    "len",
+    "is_empty",
+];
+
+/// Of `Option`.
+pub const OPTION: &[&str] = &[
+    "unwrap",
+    "expect",
+    "unwrap_or",
+    "unwrap_or_else",
+    "is_some",
+    "is_none",
+    "is_some_and",
+    "is_none_or",
+    "map",
+    "map_or",
+    "and_then",
+    "filter",
+    "or",
+    "copied",
+    "cloned",
+];
+
+/// Of `bool`.
+pub const BOOL: &[&str] = &["then", "then_some"];
+
+/// Of `std::sync::atomic` values. The last argument or two are orderings.
+pub const ATOMIC: &[&str] = &[
+    "load",
+    "store",
+    "swap",
+    "fetch_add",
+    "fetch_sub",
+    "fetch_and",
+    "fetch_or",
+    "fetch_xor",
+    "fetch_min",
+    "fetch_max",
+];

@@ -1,0 +1,199 @@
+//! Schedules a single loop, or each loop of a region.
+
+use super::{Refusal, Scheduler, SharedLoop, Store, Worker, main_loop, nest};
+use crate::check::taint::Taint;
+use crate::ir::{ArrayId, For, Independence, Op, Order, Parallel, Program, Root, Statement, Stmt, Storage};
+use crate::survey::Facts;
+use crate::walk;
+
+/// The arrays whose accesses must be checked for `independent`, or why the loop cannot run in parallel.
+pub(crate) fn claims(
+    program: &Program,
+    facts: &Facts,
+    code: &For,
+    directive: &Parallel,
+) -> Result<Vec<ArrayId>, Refusal> {
+    let conflicts = facts.conflicts(program, code.counter, directive);
+    match (directive.independence, conflicts.first()) {
+        (Independence::Unclaimed, Some(&array)) => Err(Refusal::Dependent(format!(
+            "with this launch's sizes and offsets, two iterations may touch the same element of `{}`",
+            program[array].name
+        ))),
+        (Independence::Checked, _) => Ok(conflicts),
+        _ => Ok(Vec::new()),
+    }
+}
+
+impl Scheduler<'_> {
+    pub(super) fn single_loop(&mut self) -> Result<(), Refusal> {
+        let before = self
+            .program
+            .body
+            .iter()
+            .take_while(|statement| !matches!(&statement.stmt, Stmt::For(code) if code.parallel.is_some()));
+        let header = &self.program.body[..before.count()];
+        if walk::any(header, &mut |stmt| matches!(stmt, Stmt::Check { message, .. } if self.facts.may_fail[message.0]))
+        {
+            return Err(Refusal::Unsuited("its iterator panics".into()));
+        }
+        let Some(code) = main_loop(self.program).filter(|code| self.facts.loops.contains_key(&code.counter)) else {
+            self.launch.is_empty = true;
+            return Ok(());
+        };
+        let blocks = self.share(code, None)?;
+        self.launch.wanted_blocks = blocks.min(u64::MAX.into()) as u64;
+        self.place_bins(code)
+    }
+
+    pub(super) fn region(&mut self) -> Result<(), Refusal> {
+        let mut loops = Vec::new();
+        outermost_loops(&self.program.body, &mut loops);
+        loops.retain(|code| self.facts.loops.contains_key(&code.counter));
+        if has_serial_atomics(&self.program.body) {
+            return Err(Refusal::Unsuited("it has atomic operations outside its loops".into()));
+        }
+        let uneven = |stmt: &Stmt| matches!(stmt, Stmt::Swap(a, b) if self.facts.shapes[a.0] != self.facts.shapes[b.0]);
+        if walk::any(&self.program.body, &mut { uneven }) {
+            return Err(Refusal::Unsuited("it exchanges arrays of different shapes".into()));
+        }
+        self.launch.schedule.threads = 512;
+        let mut blocks = 1;
+        for code in loops {
+            if !self.keeps_to_itself(code, None) || self.needs_copies(code).is_some() {
+                return Err(Refusal::Unsuited(
+                    "one of its loops fills an array that the region declares, or sums floats into an array".into(),
+                ));
+            }
+            blocks = blocks.max(self.share(code, None)?);
+        }
+        (self.launch.wanted_blocks, self.launch.resident_limit, self.launch.cooperative) =
+            (blocks.min(1 << 20) as u64, Some(2), true);
+        Ok(())
+    }
+
+    /// Schedules the nest that `code` heads, for the grid or for a team of `team` threads. Returns the blocks that it could use.
+    pub(super) fn share(&mut self, code: &For, team: Option<u32>) -> Result<i128, Refusal> {
+        let (program, facts) = (self.program, self.facts);
+        let directive = code.parallel.as_ref().expect("only offloaded loops are shared");
+        let claims = claims(program, facts, code, directive)?;
+        if facts
+            .accesses_in(code.counter)
+            .iter()
+            .any(|access| claims.contains(&access.array) && matches!(access.touch, walk::Touch::Escape(_)))
+        {
+            return Err(Refusal::Unsuited(
+                "`independent` cannot follow a reference that is chosen while it runs".into(),
+            ));
+        }
+        let ordered = directive.folds.iter().any(|&fold| matches!(program[fold].order, Order::Kept | Order::Scan));
+        let (levels, innermost) = self.collapse(code, directive, claims.is_empty());
+        let counts: Vec<i128> = levels.iter().map(|level| facts.loops[&level.counter].count.hi).collect();
+        let iterations = counts.iter().product::<i128>();
+        let open_ended = levels.iter().any(|level| {
+            facts.loops[&level.counter].count.as_point().is_none() && !matches!(level.extent, super::Extent::AtMost(_))
+        });
+        if ordered && open_ended {
+            return Err(Refusal::Unsuited("the trip count of a scan is not known at launch".into()));
+        }
+        let has_scratch = program.arrays.iter().any(|array| array.storage == Storage::Scratch);
+        let mut shared = SharedLoop {
+            levels,
+            worker: Worker::Thread,
+            inner: team.is_some(),
+            ordered,
+            tiles: 0,
+            axes: Vec::new(),
+            vector: 1,
+            shift: None,
+            streams: Vec::new(),
+            may_fail: facts.loops[&code.counter].may_fail || !claims.is_empty(),
+            claims,
+            wide: iterations >= 1 << 30,
+            persistent: team.is_some()
+                || program.is_region
+                || has_scratch
+                || open_ended
+                || !ordered && (!directive.folds.is_empty() || combines(code)),
+        };
+        let at = self.launch.schedule.loops.len();
+        let blocks = match self.worker_team(code, innermost, &shared, iterations).filter(|_| team.is_none()) {
+            Some(plan) => self.share_among_teams(&mut shared, plan, iterations)?,
+            None => self.tile(&mut shared, code, innermost, &counts, team),
+        };
+        if ordered {
+            let rereads = Taint::of(program, code).rereads(code);
+            let in_registers = |array: &ArrayId| {
+                program[*array].storage == Storage::Scratch
+                    || shared.streams.iter().any(|stream| stream.array == *array && stream.store != Store::Never)
+            };
+            let has_scan = directive.folds.iter().any(|&fold| program[fold].order == Order::Scan);
+            if let Some(array) =
+                rereads.iter().find(|array| has_scan && !in_registers(array) && feeds_scan(program, code, **array))
+            {
+                return Err(Refusal::Unsuited(format!("what it scans is read back from `{}`", program[*array].name)));
+            }
+            shared.tiles = self.tune(blocks);
+            shared.persistent |= blocks > i32::MAX.into();
+            self.launch.cooperative |= shared.persistent;
+        }
+        shared.persistent |= blocks > i32::MAX.into();
+        if shared.persistent && team.is_none() {
+            self.launch.resident_limit.get_or_insert(32);
+        }
+        self.launch.schedule.loops.insert(at, shared);
+        Ok(blocks)
+    }
+
+    /// Whether `code` writes no variable from outside it, apart from its own folds and the order-free ones of `outer`.
+    pub(super) fn keeps_to_itself(&self, code: &For, outer: Option<&For>) -> bool {
+        let folds = |code: &For| code.parallel.iter().flat_map(|parallel| parallel.folds.clone()).collect::<Vec<_>>();
+        let (own, shared, declared) = (folds(code), outer.map(folds).unwrap_or_default(), nest::declared(&code.body));
+        let depth = self.facts.loops[&code.counter].depth;
+        !walk::any(&code.body, &mut |stmt| match stmt
+            .touch()
+            .filter(|(_, touch)| touch.writes())
+            .map(|(place, _)| (place.root, self.program.fold_at(place)))
+        {
+            Some((Root::Var(var), _)) if declared.contains(&var) => false,
+            Some((Root::Var(_), fold)) => !fold.is_some_and(|fold| {
+                own.contains(&fold) || shared.contains(&fold) && self.program[fold].order == Order::Free
+            }),
+            Some((Root::Element(array, _), _)) => {
+                self.program[array].storage == Storage::Scratch && self.facts.made_at[array.0] < depth
+            }
+            Some((Root::Pointee(..), _)) => true,
+            None => false,
+        })
+    }
+}
+
+/// Whether the contributions to `code`'s scans need what it reads from `array`.
+fn feeds_scan(program: &Program, code: &For, array: ArrayId) -> bool {
+    let slice = crate::specialise::contributions(program, code, &[]);
+    walk::any(&slice, &mut |stmt| {
+        stmt.touch().is_some_and(|(place, _)| matches!(place.root, Root::Element(read, _) if read == array))
+    })
+}
+
+fn combines(code: &For) -> bool {
+    walk::any(&code.body, &mut |stmt| matches!(stmt, Stmt::Accumulate { .. }))
+}
+
+/// The offloaded loops of `block` that are not within another.
+pub(super) fn outermost_loops<'a>(block: &'a [Statement], found: &mut Vec<&'a For>) {
+    for statement in block {
+        match &statement.stmt {
+            Stmt::For(code) if code.parallel.is_some() => found.push(code),
+            stmt => stmt.blocks().for_each(|inner| outermost_loops(inner, found)),
+        }
+    }
+}
+
+/// Whether the code that a team would run together does something that each of its threads would see differently.
+pub(super) fn has_serial_atomics(block: &[Statement]) -> bool {
+    block.iter().any(|statement| match &statement.stmt {
+        Stmt::For(code) if code.parallel.is_some() => false,
+        Stmt::Let(_, Op::Atomic(..) | Op::AddressOf { .. }) => true,
+        stmt => stmt.blocks().any(|inner| has_serial_atomics(inner)),
+    })
+}

@@ -1,0 +1,291 @@
+//! Decides how one launch is laid over the GPU.
+//!
+//! A [`Schedule`] holds every decision that changes the generated code, and so names a kernel. A [`Launch`] adds the
+//! numbers that do not.
+//!
+//! One idea serves all nesting. A *team* runs serial statements together, shares out the iterations of an offloaded
+//! loop among its *workers*, and meets at barriers. The grid is the outermost team. Its workers are threads, or else
+//! smaller teams whose workers are threads.
+
+mod barriers;
+mod bins;
+pub(crate) mod loops;
+pub(crate) mod nest;
+pub(crate) mod streams;
+mod team;
+mod tile;
+mod transfers;
+
+use crate::ir::{ArrayId, For, Operand, Program, Stmt, Storage, VarId};
+use crate::survey::{Facts, Interval};
+use crate::walk;
+pub use transfers::Transfer;
+
+/// What a schedule needs to know about the GPU.
+#[derive(Clone, Copy, Debug)]
+pub struct Machine {
+    /// Its number of multiprocessors.
+    pub multiprocessors: u32,
+    /// Whether tiles may fit the extents exactly, at the price of a kernel for each shape.
+    pub may_specialise: bool,
+}
+
+/// Why a launch does not run on the GPU as one kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// Its iterations may depend on each other, so it runs serially.
+    Dependent(String),
+    /// It runs on CPU threads, or as a launch for each loop if it is a region.
+    Unsuited(String),
+}
+
+/// Every decision that the generated code depends on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Schedule {
+    pub(crate) threads: u32,
+    /// By message: whether its check stays in the kernel.
+    pub(crate) checks: Vec<bool>,
+    /// By variable: whether it is a 64-bit integer that fits an `int`.
+    pub(crate) narrow: Vec<bool>,
+    pub(crate) loops: Vec<SharedLoop>,
+    /// The statements before which a team meets, by their numbers in a walk of the program.
+    pub(crate) barriers: Vec<usize>,
+    pub(crate) bins: Vec<(ArrayId, Bins)>,
+}
+
+/// A nest whose iterations a team shares out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct SharedLoop {
+    /// Outermost first.
+    pub levels: Vec<Level>,
+    pub worker: Worker,
+    /// Whether the team is a worker of an outer loop, and not the grid.
+    pub inner: bool,
+    /// Whether the nest is walked as one sequence, in serial order.
+    pub ordered: bool,
+    /// The number of tiles that an ordered loop keeps room for, as an index into the tuning.
+    pub tiles: usize,
+    /// Fastest first.
+    pub axes: Vec<Axis>,
+    /// How many neighbours along the first axis a thread takes at once.
+    pub vector: u32,
+    /// How far the first tile starts before the first iteration, so that accesses are aligned. An index into the tuning.
+    pub shift: Option<usize>,
+    pub streams: Vec<Stream>,
+    pub claims: Vec<ArrayId>,
+    pub may_fail: bool,
+    /// Whether positions need 64 bits.
+    pub wide: bool,
+    /// Whether a block goes on to further tiles.
+    pub persistent: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Level {
+    pub counter: VarId,
+    pub extent: Extent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extent {
+    /// Known before the nest starts.
+    Operand(Operand),
+    /// An index into the tuning.
+    Tuned(usize),
+    /// As `Tuned`, but only a bound: the level's own count varies.
+    AtMost(usize),
+}
+
+/// What runs one iteration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Worker {
+    Thread,
+    /// Part of a warp, or all of one.
+    Lanes(u32),
+    Block,
+    Blocks,
+}
+
+/// One side of a tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Axis {
+    pub level: usize,
+    /// In iterations.
+    pub tile: u32,
+    pub threads: u32,
+    /// Whether one tile covers the level.
+    pub single: bool,
+}
+
+/// An element that each iteration keeps in registers, so that loads come before stores and can be wide.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Stream {
+    pub array: ArrayId,
+    pub index: Operand,
+    pub preload: bool,
+    pub store: Store,
+    pub vector: bool,
+    /// The order in which threads fetch it into a shared tile, when it is contiguous along another axis.
+    pub staged: Option<Vec<Axis>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Store {
+    Never,
+    /// After the tile's iterations.
+    Deferred,
+    /// At once, as well as to the register.
+    Through,
+}
+
+/// Where the updates of an array reduction go first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Bins {
+    /// A copy of this many elements in each block's shared memory.
+    Shared(u32),
+    /// Copies that need no atomics, summed in a fixed order. This many of the first axes have their own elements.
+    Copies(usize),
+}
+
+/// How to run a program for one set of inputs.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    /// The kernel.
+    pub schedule: Schedule,
+    /// The numbers that the kernel takes as parameters.
+    pub tuning: Vec<u64>,
+    /// For each array of the program, what it needs.
+    pub transfers: Vec<Transfer>,
+    /// Whether there is nothing to do.
+    pub is_empty: bool,
+    /// Whether all blocks must run at once.
+    pub cooperative: bool,
+    /// The least bytes that one run of its largest loop moves.
+    pub bytes: u64,
+    wanted_blocks: u64,
+    /// The most blocks for each multiprocessor, if the grid is to be resident.
+    resident_limit: Option<u32>,
+    /// The number of blocks must be a multiple of this.
+    granule: u64,
+    teams: u64,
+    copies_per_granule: u64,
+    multiprocessors: u32,
+}
+
+/// The size of a launch, once the kernel's occupancy is known.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Grid {
+    /// The number of blocks.
+    pub blocks: u32,
+    /// The threads in each.
+    pub threads: u32,
+    /// The blocks in each team that spans several.
+    pub team_blocks: u32,
+    /// How many private copies a float array reduction has.
+    pub copies: u64,
+}
+
+impl Launch {
+    /// The threads in each block.
+    pub fn threads(&self) -> u32 {
+        self.schedule.threads
+    }
+
+    /// `resident` is how many of the kernel's blocks the GPU can hold at once.
+    pub fn grid(&self, resident: u32) -> Grid {
+        let most = self.resident_limit.map_or(i32::MAX as u32, |each| resident.min(each * self.multiprocessors));
+        let mut blocks = self.wanted_blocks.clamp(1, most.into());
+        let teams = self.teams.clamp(1, blocks);
+        blocks = (blocks / teams * teams / self.granule).max(1) * self.granule;
+        Grid {
+            blocks: blocks as u32,
+            threads: self.threads(),
+            team_blocks: (blocks / teams) as u32,
+            copies: blocks / self.granule * self.copies_per_granule,
+        }
+    }
+}
+
+/// Scratch arrays and private copies take at most this much, unless one block alone needs more.
+const SCRATCH_BUDGET: i128 = 1 << 30;
+
+struct Scheduler<'a> {
+    program: &'a Program,
+    facts: &'a Facts<'a>,
+    machine: Machine,
+    launch: Launch,
+}
+
+/// The loop that a program which is not a region consists of.
+pub(crate) fn main_loop(program: &Program) -> Option<&For> {
+    program.body.iter().find_map(|statement| match &statement.stmt {
+        Stmt::For(code) if code.parallel.is_some() => Some(&**code),
+        _ => None,
+    })
+}
+
+pub(crate) fn choose(program: &Program, facts: &Facts, machine: Machine) -> Result<Launch, Refusal> {
+    let narrow = |(var, range): (&crate::ir::Var, &Option<Interval>)| {
+        var.ty.prim().is_some_and(|prim| prim.bits() == 64)
+            && !var.mutable
+            && range.is_some_and(|range| range.within(Interval::new(-(1 << 30), i32::MAX.into())))
+    };
+    let schedule = Schedule {
+        checks: facts.may_fail.clone(),
+        narrow: program.vars.iter().zip(&facts.ranges).map(narrow).collect(),
+        ..Schedule::default()
+    };
+    let launch = Launch { schedule, granule: 1, multiprocessors: machine.multiprocessors, ..Launch::default() };
+    let mut this = Scheduler { program, facts, machine, launch };
+    if program.is_region {
+        this.region()?
+    } else {
+        this.single_loop()?
+    }
+    if let Some(obstacle) = &program.obstacle {
+        return Err(Refusal::Unsuited(obstacle.clone()));
+    }
+    this.limit_scratch()?;
+    this.launch.schedule.barriers = barriers::place(program, facts, &this.launch.schedule);
+    (this.launch.transfers, this.launch.bytes) = transfers::plan(program, facts, &this.launch.schedule);
+    Ok(this.launch)
+}
+
+impl Scheduler<'_> {
+    fn tune(&mut self, value: i128) -> usize {
+        self.launch.tuning.push(value as u64);
+        self.launch.tuning.len() - 1
+    }
+
+    /// Scratch grows with the threads, so a kernel that has any keeps to a resident grid that the budget allows.
+    fn limit_scratch(&mut self) -> Result<(), Refusal> {
+        let scratch: Vec<_> = (0..self.program.arrays.len())
+            .map(ArrayId)
+            .filter(|&array| self.program[array].storage == Storage::Scratch)
+            .collect();
+        let per_thread = scratch.iter().fold(0i128, |sum, &array| {
+            sum.saturating_add(self.facts.len(array).saturating_mul(self.program[array].element.size() as i128))
+        });
+        let pointed_into = self
+            .facts
+            .accesses
+            .iter()
+            .find(|access| matches!(access.touch, walk::Touch::Escape(_)) && scratch.contains(&access.array));
+        if let Some(access) = pointed_into {
+            return Err(Refusal::Unsuited(format!(
+                "a reference into the scratch array `{}` is chosen while it runs",
+                self.program[access.array].name
+            )));
+        }
+        let per_block = per_thread.saturating_mul(self.launch.threads().into());
+        if per_block > 8 * SCRATCH_BUDGET {
+            return Err(Refusal::Unsuited(
+                "the length of a scratch array has no bound that is known at launch, or too large a one".into(),
+            ));
+        }
+        if per_block > 0 {
+            self.launch.wanted_blocks = self.launch.wanted_blocks.min((SCRATCH_BUDGET / per_block).max(1) as u64);
+        }
+        Ok(())
+    }
+}

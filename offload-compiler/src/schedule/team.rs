@@ -1,0 +1,141 @@
+//! Chooses the team that runs each iteration of a loop with offloaded loops inside it.
+//!
+//! A team should be wide enough that its loads coalesce and that the teams together fill the GPU, and no wider: each
+//! of its threads repeats the serial statements, and each inner reduction ends in a tree.
+
+use super::loops::{claims, has_serial_atomics, outermost_loops};
+use super::{Refusal, Scheduler, SharedLoop, Worker};
+use crate::ir::{For, Order};
+
+const THREADS_PER_MULTIPROCESSOR: i128 = 1024;
+/// A block's warps meet through shared memory, which holds a reduction's state for each.
+const MOST_SHARED_STATE: i128 = 8 << 10;
+
+pub(super) struct TeamPlan<'c> {
+    inner: Vec<&'c For>,
+    threads: i128,
+    state_bytes: i128,
+}
+
+impl Scheduler<'_> {
+    /// The inner loops that a team would share and its best size, unless one thread does better.
+    pub(super) fn worker_team<'c>(
+        &self,
+        outer: &For,
+        innermost: &'c For,
+        shared: &SharedLoop,
+        rows: i128,
+    ) -> Option<TeamPlan<'c>> {
+        let (program, facts) = (self.program, self.facts);
+        let mut inner = Vec::new();
+        outermost_loops(&innermost.body, &mut inner);
+        inner.retain(|code| facts.loops.contains_key(&code.counter));
+        let folds = |code: &For| {
+            code.parallel
+                .iter()
+                .flat_map(|parallel| parallel.folds.clone())
+                .map(|fold| &program[fold])
+                .collect::<Vec<_>>()
+        };
+        let can_share = |code: &&For| {
+            folds(code).iter().all(|fold| matches!(fold.order, Order::Free | Order::Stamped))
+                && self.keeps_to_itself(code, Some(outer))
+                && code.parallel.as_ref().is_some_and(|directive| {
+                    claims(program, facts, code, directive).is_ok_and(|claims| claims.is_empty())
+                })
+        };
+        if shared.ordered
+            || !shared.claims.is_empty()
+            || !inner.iter().all(can_share)
+            || has_serial_atomics(&innermost.body)
+            || self.needs_copies(outer).is_some()
+        {
+            return None;
+        }
+        let rows = self.likely_count(outer.counter, 1).min(rows) * (rows / facts.loops[&outer.counter].count.hi);
+        let length = inner.iter().map(|code| self.likely_length(code, rows)).max()?;
+        let state_bytes = inner
+            .iter()
+            .map(|code| {
+                folds(code).iter().flat_map(|fold| &fold.state).map(|&var| program[var].ty.size() as i128).sum::<i128>()
+            })
+            .max()?;
+
+        let row = facts.loops[&innermost.counter].symbol;
+        let along = |symbol| {
+            facts
+                .accesses_in(innermost.counter)
+                .iter()
+                .filter(|access| {
+                    access.depth > facts.loops[&innermost.counter].depth && access.form.coefficient(symbol).abs() == 1
+                })
+                .count()
+        };
+        let contiguous_rows =
+            inner.iter().map(|code| along(facts.loops[&code.counter].symbol)).sum::<usize>() >= along(row).max(1);
+        let to_coalesce = if contiguous_rows { (length / (4 + state_bytes / 16)).min(32) } else { 1 };
+        let to_fill = (THREADS_PER_MULTIPROCESSOR * i128::from(self.machine.multiprocessors) / rows.max(1))
+            .min(length / (1 + state_bytes / 32));
+        let threads = (to_coalesce.max(to_fill).max(1) as u128).next_power_of_two() as i128;
+        (threads > 1).then_some(TeamPlan { inner, threads, state_bytes })
+    }
+
+    /// The iterations of the nest that `code` heads.
+    fn likely_length(&self, code: &For, rows: i128) -> i128 {
+        let nest = std::iter::successors(Some(code), |code| {
+            super::nest::perfect_inner(self.program, code).filter(|inner| inner.count.var().is_some())
+        });
+        nest.filter(|code| self.facts.loops.contains_key(&code.counter))
+            .fold(1, |length, code| length.saturating_mul(self.likely_count(code.counter, rows)))
+    }
+
+    /// A count that depends on data is guessed from the arrays that the loop sweeps, which `rows` such loops share.
+    pub(super) fn likely_count(&self, counter: crate::ir::VarId, rows: i128) -> i128 {
+        let found = &self.facts.loops[&counter];
+        let swept =
+            self.facts.accesses_in(counter).iter().filter(|access| access.form.coefficient(found.symbol) != 0).map(
+                |access| {
+                    let shared = access.form.terms.iter().any(|term| term.0 != found.symbol);
+                    self.facts.len(access.array)
+                        / access.form.coefficient(found.symbol).abs()
+                        / if shared { rows.max(1) } else { 1 }
+                },
+            );
+        if found.count.as_point().is_some() {
+            found.count.hi
+        } else {
+            swept.min().unwrap_or(1 << 20).clamp(1, found.count.hi)
+        }
+    }
+
+    pub(super) fn share_among_teams(
+        &mut self,
+        shared: &mut SharedLoop,
+        plan: TeamPlan,
+        rows: i128,
+    ) -> Result<i128, Refusal> {
+        let (in_region, mut size) = (self.program.is_region, plan.threads);
+        if size > 32 && size.min(512) / 32 * plan.state_bytes > MOST_SHARED_STATE
+            || in_region && size < self.launch.threads().into()
+        {
+            size = size.min(32);
+        }
+        if !in_region {
+            self.launch.schedule.threads = if size <= 32 { 128 } else { size.min(512) as u32 };
+        }
+        let threads = self.launch.threads();
+        let (worker, blocks) = match size {
+            ..=32 => (Worker::Lanes(size as u32), (rows * size + i128::from(threads) - 1) / i128::from(threads)),
+            2048.. if !in_region => (Worker::Blocks, rows * (size / i128::from(threads))),
+            _ => (Worker::Block, rows),
+        };
+        shared.worker = worker;
+        if worker == Worker::Blocks {
+            (shared.persistent, self.launch.cooperative, self.launch.teams) = (true, true, rows as u64);
+        }
+        for code in plan.inner {
+            self.share(code, Some(threads.min(size as u32)))?;
+        }
+        Ok(blocks)
+    }
+}

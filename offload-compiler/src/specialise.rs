@@ -1,0 +1,150 @@
+//! Rewrites a program for one schedule: proven checks go, barriers and claims come, and dead code follows the checks.
+
+use crate::check::taint::Taint;
+use crate::ir::{
+    ArrayId, Block, For, Message, MessageId, Op, Order, Origin, Program, Root, Statement, Stmt, Storage, Text, VarId,
+};
+use crate::schedule::{Extent, Schedule};
+use crate::ty::{Prim, Ty};
+use crate::walk;
+use std::collections::HashSet;
+
+/// The text of a false claim, with the element and the two iterations. The CPU uses it too.
+pub fn false_claim(array: &str) -> String {
+    format!(
+        "the loop is not `independent`: element {{}} of `{array}` is touched by iterations {{}} and {{}}, and one of them writes it"
+    )
+}
+
+pub(crate) fn specialise(program: &Program, schedule: &Schedule) -> Program {
+    let mut program = program.clone();
+    let mut body = std::mem::take(&mut program.body);
+    rewrite(&mut program, schedule, &mut body, &mut 0, &[]);
+    let mut live: HashSet<VarId> =
+        program.arrays.iter().flat_map(|array| &array.extents).filter_map(|extent| extent.var()).collect();
+    for fold in &program.folds {
+        [&fold.init, &fold.merge]
+            .into_iter()
+            .for_each(|block| walk::each(block, &mut |statement| live.extend(statement.stmt.uses())));
+    }
+    for shared in &schedule.loops {
+        live.extend(shared.streams.iter().filter_map(|stream| stream.index.var()));
+        live.extend(
+            shared
+                .levels
+                .iter()
+                .filter_map(|level| if let Extent::Operand(count) = level.extent { count.var() } else { None }),
+        );
+    }
+    prune(&program, &mut body, live);
+    program.body = body;
+    program
+}
+
+fn rewrite(program: &mut Program, schedule: &Schedule, block: &mut Block, number: &mut usize, claims: &[ArrayId]) {
+    let mut claimed = Vec::new();
+    for mut statement in std::mem::take(block) {
+        let at = statement.at;
+        if schedule.barriers.contains(number) {
+            block.push(Statement { at, stmt: Stmt::Barrier });
+        }
+        *number += 1;
+        if let Some((place, touch)) = statement.stmt.touch()
+            && let Root::Element(array, index) = place.root
+            && claims.contains(&array)
+            && !claimed.contains(&(array, index, true))
+        {
+            claimed.push((array, index, touch.writes()));
+            program.messages.push(Message {
+                at,
+                text: Text::Plain(false_claim(&program[array].name)),
+                args: vec![Ty::Prim(Prim::U64); 3],
+            });
+            let message = MessageId(program.messages.len() - 1);
+            block.push(Statement { at, stmt: Stmt::Claim { array, index, writes: touch.writes(), message } });
+        }
+        let shared = schedule
+            .loops
+            .iter()
+            .find(|shared| matches!(&statement.stmt, Stmt::For(code) if code.counter == shared.levels[0].counter));
+        let claims = shared.filter(|shared| !shared.inner).map_or(claims, |shared| &shared.claims);
+        statement.stmt.blocks_mut().for_each(|inner| rewrite(program, schedule, inner, number, claims));
+        match statement.stmt {
+            Stmt::Check { message, .. } if !schedule.checks[message.0] => {}
+            Stmt::Advance(..) | Stmt::Allocate(_) => {}
+            _ => block.push(statement),
+        }
+    }
+}
+
+/// Removes what nothing observes. `live` holds the variables that are used outside `body`.
+fn prune(program: &Program, body: &mut Block, live: HashSet<VarId>) {
+    loop {
+        let (mut used, mut removed) = (live.clone(), false);
+        walk::each(body, &mut |statement| used.extend(statement.stmt.uses()));
+        fn sweep(program: &Program, block: &mut Block, used: &HashSet<VarId>, removed: &mut bool) {
+            let dead = |var: VarId| !used.contains(&var) && program[var].origin == Origin::Local;
+            block.retain_mut(|statement| {
+                statement.stmt.blocks_mut().for_each(|inner| sweep(program, inner, used, removed));
+                let useless = match &statement.stmt {
+                    Stmt::Let(_, Op::Atomic(..)) => false,
+                    Stmt::Let(var, _) | Stmt::Declare(var) => dead(*var),
+                    Stmt::Store(place, _) => place.root_var().is_some_and(dead),
+                    Stmt::If(..) | Stmt::Scope(..) => statement.stmt.blocks().all(Vec::is_empty),
+                    Stmt::For(code) => code.body.is_empty() && code.parallel.is_none(),
+                    _ => false,
+                };
+                *removed |= useless;
+                !useless
+            });
+        }
+        sweep(program, body, &used, &mut removed);
+        if !removed {
+            return;
+        }
+    }
+}
+
+/// What one iteration of `code` must do to find its contributions to the scans. Its checks only stop it.
+///
+/// Of the stores to arrays, it keeps those to scratch and to `in_registers`.
+pub(crate) fn contributions(program: &Program, code: &For, in_registers: &[ArrayId]) -> Block {
+    fn keep(
+        program: &Program,
+        taint: &Taint,
+        block: &[Statement],
+        scans: &[crate::ir::FoldId],
+        in_registers: &[ArrayId],
+    ) -> Block {
+        let kept = |statement: &&Statement| match &statement.stmt {
+            _ if taint.covers(statement) => false,
+            Stmt::Store(place, _) => match place.root {
+                Root::Var(_) => true,
+                Root::Element(array, _) => program[array].storage == Storage::Scratch || in_registers.contains(&array),
+                Root::Pointee(..) => false,
+            },
+            Stmt::Print { .. } | Stmt::Accumulate { .. } | Stmt::Claim { .. } => false,
+            _ => true,
+        };
+        let copy = |statement: &Statement| {
+            let mut copy = statement.clone();
+            copy.stmt
+                .blocks_mut()
+                .zip(statement.stmt.blocks())
+                .for_each(|(to, from)| *to = keep(program, taint, from, scans, in_registers));
+            copy
+        };
+        block.iter().filter(kept).map(copy).collect()
+    }
+    let folds = code.parallel.as_ref().map_or(&[][..], |directive| &directive.folds);
+    let mut body = keep(program, &Taint::of(program, code), &code.body, folds, in_registers);
+    // A reduction waits for the second run. A private scalar may feed a scan, so it does not.
+    let waits = |fold| folds.contains(&fold) && program[fold].order != Order::Scan && program[fold].role != "private";
+    walk::each_block_mut(&mut body, &mut |block| {
+        block.retain(
+            |statement| !matches!(&statement.stmt, Stmt::Store(place, _) if program.fold_at(place).is_some_and(waits)),
+        );
+    });
+    prune(program, &mut body, HashSet::new());
+    body
+}

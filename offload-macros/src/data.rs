@@ -1,0 +1,384 @@
+//! `data(a, b)`: a guard borrows each container, and every mention of the container goes through it.
+//!
+//! The guard has another name than the container, or `mem::swap` would swap the guards.
+
+use crate::bindings::{Bindings, Name, Path, bare, track_scopes};
+use crate::clause::{self, Clauses};
+use crate::errors::Errors;
+use crate::{names, prepare};
+use offload_compiler::vocabulary;
+use proc_macro2::Ident;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::visit::Visit;
+use syn::visit_mut::VisitMut;
+use syn::{Block, Expr, Signature, parse_quote};
+
+/// The methods that surely change a container, and those that surely do not.
+const CHANGING: &[&str] =
+    &["push", "fill", "swap", "clear", "copy_from_slice", "reverse", "sort", "truncate", "resize", "extend", "pop"];
+const READING: &[&str] =
+    &["iter", "get", "first", "last", "to_vec", "clone", "windows", "chunks", "chunks_exact", "as_slice", "contains"];
+
+struct Guard {
+    binding: Option<usize>,
+    path: Path,
+    name: Ident,
+    /// Whether the variable is a `&mut`, whose referent the guard holds.
+    reborrows: bool,
+}
+
+struct Guarding<'a> {
+    bindings: Bindings,
+    guards: Vec<Guard>,
+    count: usize,
+    errors: &'a mut Errors,
+}
+
+/// Returns how many guards it made.
+pub fn introduce_guards(signature: &Signature, body: &mut Block, errors: &mut Errors) -> usize {
+    if !body.to_token_stream().to_string().contains("data") {
+        return 0;
+    }
+    let mut guarding = Guarding { bindings: Bindings::of(signature), guards: Vec::new(), count: 0, errors };
+    guarding.visit_block_mut(body);
+    guarding.count
+}
+
+/// Whether code surely changes a container, and whether it may.
+struct Changes<'a> {
+    path: &'a Path,
+    surely: bool,
+    possibly: bool,
+}
+
+impl Changes<'_> {
+    fn holds(&self, place: &Expr) -> bool {
+        match bare(place) {
+            place if Path::of(place).is_some_and(|path| path.shown() == self.path.shown()) => true,
+            Expr::Index(index) => self.holds(&index.expr),
+            Expr::Field(field) => self.holds(&field.base),
+            Expr::Tuple(tuple) => tuple.elems.iter().any(|part| self.holds(part)),
+            _ => false,
+        }
+    }
+}
+
+impl Visit<'_> for Changes<'_> {
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            Expr::Assign(assign) => self.surely |= self.holds(&assign.left),
+            Expr::Binary(binary) if crate::lower::operator(&binary.op).is_some_and(|(_, assigns)| assigns) => {
+                self.surely |= self.holds(&binary.left)
+            }
+            Expr::Reference(reference) if reference.mutability.is_some() => self.surely |= self.holds(&reference.expr),
+            Expr::MethodCall(call) if self.holds(&call.receiver) => {
+                let name = call.method.to_string();
+                self.surely |= name.ends_with("_mut") || CHANGING.contains(&&*name);
+                self.possibly |= !READING.contains(&&*name) && !vocabulary::SHAPE.contains(&&*name);
+            }
+            _ => {}
+        }
+        syn::visit::visit_expr(self, expr);
+    }
+
+    fn visit_macro(&mut self, _: &syn::Macro) {
+        self.possibly = true;
+    }
+}
+
+impl Guarding<'_> {
+    fn guard_of(&self, expr: &Expr) -> Option<&Guard> {
+        let path = Path::of(expr)?;
+        let binding = self.bindings.position(&Name::of(&path.root));
+        self.guards.iter().find(|guard| {
+            guard.binding == binding
+                && guard.path.shown() == path.shown()
+                && (guard.reborrows || guard.path.steps.len() == path.steps.len())
+        })
+    }
+
+    /// Rewrites `expr` if it is a guarded container. `is_base` says that it is only looked into.
+    fn redirect(&self, expr: &mut Expr, is_base: bool) -> bool {
+        let Some(Guard { name, reborrows, path, .. }) = self.guard_of(expr) else { return false };
+        let (span, is_reference) =
+            Path::of(expr).map_or((name.span(), false), |own| (own.root.span(), own.steps.len() == path.steps.len()));
+        let name = Ident::new(&name.to_string(), name.span().located_at(span));
+        *expr = if *reborrows && is_reference && !is_base {
+            syn::parse_quote_spanned!(span=> (&mut *#name))
+        } else {
+            syn::parse_quote_spanned!(span=> (*#name))
+        };
+        true
+    }
+
+    fn open(&mut self, place: &Expr, code: &Expr) -> Option<proc_macro2::TokenStream> {
+        let path = Path::of(place).filter(|_| self.guard_of(place).is_none())?;
+        let binding = self.bindings.position(&Name::of(&path.root));
+        let (is_mut, is_mut_ref) =
+            binding.map_or((false, false), |at| (self.bindings.0[at].is_mut, self.bindings.0[at].is_mut_ref));
+        let mut changes = Changes { path: &path, surely: false, possibly: false };
+        changes.visit_expr(code);
+        let exclusive =
+            changes.surely || is_mut && changes.possibly || is_mut_ref && (changes.possibly || path.steps.is_empty());
+        let (rt, name, span) = (names::runtime(), names::guard(self.count, &path.shown()), path.root.span());
+        let reborrows = exclusive && !is_mut && path.steps.is_empty();
+        let guard = match (exclusive, reborrows) {
+            (false, _) => quote_spanned!(span=> #rt::Data::shared(&#place)),
+            (true, false) => quote_spanned!(span=> #rt::Data::exclusive(&mut #place)),
+            (true, true) => quote_spanned!(span=> #rt::Data::exclusive(&mut *#place)),
+        };
+        self.count += 1;
+        self.guards.push(Guard { binding, path, name: name.clone(), reborrows });
+        Some(quote!(#[allow(unused_mut)] let mut #name = #guard;))
+    }
+
+    /// The variables that clauses name are mentions too.
+    fn redirect_clauses(&self, tokens: proc_macro2::TokenStream) -> proc_macro2::TokenStream {
+        use syn::parse::Parser;
+        let redirect = |input: syn::parse::ParseStream| {
+            let mut output = proc_macro2::TokenStream::new();
+            while !input.is_empty() {
+                let ahead = input.fork();
+                match ahead.parse::<Expr>() {
+                    Ok(mut place) if self.guard_of(&place).is_some() => {
+                        self.redirect(&mut place, true);
+                        syn::parse::discouraged::Speculative::advance_to(input, &ahead);
+                        place.to_tokens(&mut output);
+                    }
+                    _ => output.extend([input.parse::<proc_macro2::TokenTree>()?]),
+                }
+            }
+            Ok(output)
+        };
+        redirect.parse2(tokens.clone()).unwrap_or(tokens)
+    }
+
+    fn visit_directive(&mut self, attribute: &mut syn::Attribute) {
+        let syn::Meta::List(list) = &mut attribute.meta else { return };
+        let mut tokens: Vec<_> = list.tokens.clone().into_iter().collect();
+        for at in 1..tokens.len() {
+            let (name, proc_macro2::TokenTree::Group(group)) = (tokens[at - 1].to_string(), &tokens[at]) else {
+                continue;
+            };
+            let stream = match (name.as_str(), syn::parse2::<Expr>(group.stream())) {
+                ("data", _) => continue,
+                ("if", Ok(mut condition)) => {
+                    self.visit_expr_mut(&mut condition);
+                    condition.into_token_stream()
+                }
+                _ => self.redirect_clauses(group.stream()),
+            };
+            let mut copy = proc_macro2::Group::new(group.delimiter(), stream);
+            copy.set_span(group.span());
+            tokens[at] = copy.into();
+        }
+        list.tokens = tokens.into_iter().collect();
+    }
+
+    fn visit_inside(&mut self, expr: &mut Expr) {
+        if self.guards.is_empty() {
+            return syn::visit_mut::visit_expr_mut(self, expr);
+        }
+        clause::attributes(expr)
+            .into_iter()
+            .flatten()
+            .filter(|attribute| clause::is_directive(attribute))
+            .for_each(|attribute| self.visit_directive(attribute));
+        if self.redirect(expr, false) {
+            return;
+        }
+        let original = matches!(expr, Expr::Macro(_)).then(|| expr.clone());
+        prepare::open_macro(expr);
+        match expr {
+            Expr::Index(syn::ExprIndex { expr: base, .. })
+            | Expr::MethodCall(syn::ExprMethodCall { receiver: base, .. }) => drop(self.redirect(base, true)),
+            Expr::Await(wait) => {
+                let help = ["end the `data` block before the `.await`, or keep the data in an `offload::Array`"];
+                self.errors.report(wait.await_token, "`.await` inside `data` could leave the GPU's copy behind, if the future is dropped or forgotten here", help);
+            }
+            Expr::Struct(literal) => literal
+                .fields
+                .iter_mut()
+                .filter(|field| self.guard_of(&field.expr).is_some())
+                .for_each(|field| field.colon_token = Some(Default::default())),
+            // The name of a format argument is not a mention.
+            Expr::Call(call) if prepare::opened(call).is_some() => {
+                call.args.iter_mut().for_each(|arg| {
+                    self.visit_expr_mut(if let Expr::Assign(named) = arg { &mut named.right } else { arg })
+                });
+                let mentions_guard = call.args.to_token_stream().to_string().contains("__offload_data");
+                return match original.filter(|_| !mentions_guard) {
+                    Some(original) => *expr = original,
+                    None => prepare::restore_macro(expr),
+                };
+            }
+            _ => {}
+        }
+        syn::visit_mut::visit_expr_mut(self, expr);
+    }
+}
+
+impl VisitMut for Guarding<'_> {
+    track_scopes!();
+
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        let outer = self.bindings.0.len();
+        if !self.guards.is_empty() {
+            block
+                .stmts
+                .iter_mut()
+                .filter(
+                    |statement| !matches!(statement, syn::Stmt::Macro(invocation) if invocation.semi_token.is_none()),
+                )
+                .for_each(prepare::statement_to_expression);
+        }
+        syn::visit_mut::visit_block_mut(self, block);
+        self.bindings.0.truncate(outer);
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        // The expansion of the loops reports clauses that cannot be read.
+        let places = clause::attributes(expr)
+            .and_then(|attributes| Clauses::of(attributes, &mut Errors::default()))
+            .map_or(Vec::new(), |clauses| clauses.data);
+        let outer = self.guards.len();
+        let guards: Vec<_> = places.iter().filter_map(|place| self.open(place, expr)).collect();
+        self.visit_inside(expr);
+        self.guards.truncate(outer);
+        if !guards.is_empty() {
+            let conditions: Vec<_> = clause::attributes(expr)
+                .into_iter()
+                .flatten()
+                .filter(|attribute| attribute.path().is_ident("cfg"))
+                .map(|attribute| attribute.clone())
+                .collect();
+            let mut block: syn::ExprBlock =
+                parse_quote!(#(#conditions)* #[allow(unused_parens, clippy::explicit_auto_deref)] { #(#guards)* });
+            block.block.stmts.push(syn::Stmt::Expr(std::mem::replace(expr, Expr::PLACEHOLDER), None));
+            *expr = Expr::Block(block);
+        }
+    }
+}
+
+/// Rewrites what the host does with a guard so that it moves no more than it must.
+pub fn spare_transfers(body: &mut Block) {
+    Sparing.visit_block_mut(body);
+}
+
+struct Sparing;
+
+/// The guard that `expr` dereferences.
+fn guard(expr: &Expr) -> Option<Ident> {
+    Path::of(expr).filter(|path| matches!(path.steps[..], [None]) && names::is_guard(&path.root)).map(|path| path.root)
+}
+
+/// The guards check that it is std's, and otherwise bring the containers back for it.
+fn is_mem_swap(function: &Expr) -> bool {
+    matches!(function, Expr::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "swap"))
+}
+
+impl Sparing {
+    /// `guard[index]`, as a place that is read or written.
+    fn element(&mut self, expr: &mut Expr, writes: bool) -> bool {
+        let Expr::Index(syn::ExprIndex { expr: base, index, .. }) = expr else { return false };
+        let Some(guard) = guard(base) else { return false };
+        self.visit_expr_mut(index);
+        let (rt, at) = (names::runtime(), names::generated("at"));
+        *expr = Expr::Verbatim(if writes {
+            quote!((*{ let #at = #index; #rt::Data::at_mut(&mut #guard, #at) }))
+        } else {
+            quote!((*#rt::Data::at(&#guard, #index)))
+        });
+        true
+    }
+
+    fn place(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::Index(index) if guard(&index.expr).is_some() => drop(self.element(expr, true)),
+            Expr::Index(index) => {
+                self.place(&mut index.expr);
+                self.visit_expr_mut(&mut index.index);
+            }
+            Expr::Field(syn::ExprField { base: inner, .. }) | Expr::Paren(syn::ExprParen { expr: inner, .. }) => {
+                self.place(inner)
+            }
+            Expr::Tuple(tuple) => tuple.elems.iter_mut().for_each(|part| self.place(part)),
+            _ => self.visit_expr_mut(expr),
+        }
+    }
+
+    /// A method's receiver may be written, which only the plain place leaves open.
+    fn receiver(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::Index(index) => {
+                self.receiver(&mut index.expr);
+                self.visit_expr_mut(&mut index.index);
+            }
+            Expr::Field(syn::ExprField { base: inner, .. }) | Expr::Paren(syn::ExprParen { expr: inner, .. }) => {
+                self.receiver(inner)
+            }
+            _ => self.visit_expr_mut(expr),
+        }
+    }
+}
+
+impl VisitMut for Sparing {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let rt = names::runtime();
+        let borrowed =
+            |arg: &Expr| if let Expr::Reference(reference) = bare(arg) { guard(&reference.expr) } else { None };
+        match expr {
+            // What expansion made of the loops and regions holds host code too.
+            Expr::Verbatim(tokens)
+                if tokens.to_string().contains("__offload_data")
+                    && let Ok(mut parsed) = syn::parse2::<Expr>(tokens.clone()) =>
+            {
+                syn::visit_mut::visit_expr_mut(self, &mut parsed);
+                *expr = parsed;
+            }
+            Expr::Macro(invocation)
+                if invocation.mac.tokens.to_string().contains("__offload_data")
+                    && prepare::macro_name(&invocation.mac) != "stringify" =>
+            {
+                prepare::open_macro(expr);
+                if let Expr::Call(call) = expr {
+                    call.args.iter_mut().for_each(|arg| self.visit_expr_mut(arg));
+                }
+                prepare::restore_macro(expr);
+            }
+            Expr::MethodCall(call) => {
+                call.args.iter_mut().for_each(|arg| self.visit_expr_mut(arg));
+                let Some(guard) = guard(&call.receiver) else { return self.receiver(&mut call.receiver) };
+                if vocabulary::SHAPE.contains(&&*call.method.to_string()) {
+                    *call.receiver = Expr::Verbatim(quote!(#rt::Data::peek(&#guard)));
+                } else if call.args.to_token_stream().to_string().contains(&guard.to_string()) {
+                    // As in `v.push(v[0])`, which Rust allows for the container itself.
+                    let args: Vec<_> =
+                        (0..call.args.len()).map(|at| names::generated(format!("argument{at}"))).collect();
+                    let (values, method, turbofish) = (call.args.iter(), &call.method, &call.turbofish);
+                    *expr = Expr::Verbatim(
+                        quote!((match (#(#values,)*) { (#(#args,)*) => (*#guard).#method #turbofish(#(#args),*) })),
+                    );
+                }
+            }
+            Expr::Call(call)
+                if is_mem_swap(&call.func)
+                    && let [Some(a), Some(b)] = &call.args.iter().map(borrowed).collect::<Vec<_>>()[..] =>
+            {
+                let function = &call.func;
+                *expr = Expr::Verbatim(quote!(#rt::Data::swap_by(&mut #a, &mut #b, #function)));
+            }
+            Expr::Assign(syn::ExprAssign { left, right, .. }) => {
+                self.place(left);
+                self.visit_expr_mut(right);
+            }
+            Expr::Binary(binary) if crate::lower::operator(&binary.op).is_some_and(|(_, assigns)| assigns) => {
+                self.place(&mut binary.left);
+                self.visit_expr_mut(&mut binary.right);
+            }
+            Expr::Reference(reference) if reference.mutability.is_some() => self.place(&mut reference.expr),
+            Expr::Index(index) if guard(&index.expr).is_some() => drop(self.element(expr, false)),
+            _ => syn::visit_mut::visit_expr_mut(self, expr),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! `#[derive(Offload)]`. Layouts come from `offset_of!` and `size_of`, so no `repr(C)` is needed.
+
+use crate::bindings::member_name;
+use crate::names;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Fields, parse_quote};
+
+/// The operators that generic code can find through a struct's own description.
+const BINARY: &[&str] =
+    &["add", "sub", "mul", "div", "add_assign", "sub_assign", "mul_assign", "div_assign", "eq", "partial_cmp"];
+
+pub fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
+    let (rt, name, unlinted) = (names::runtime(), &item.ident, names::unlinted());
+    if let Some(packed) = item.attrs.iter().find(|attribute| {
+        attribute.path().is_ident("repr") && attribute.to_token_stream().to_string().contains("packed")
+    }) {
+        return Err(syn::Error::new_spanned(
+            packed,
+            "the GPU cannot read fields that are not aligned\nhelp: remove `packed`",
+        ));
+    }
+    let mut generics = item.generics.clone();
+    generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(#rt::Offload)));
+    let (parameters, arguments, conditions) = generics.split_for_impl();
+    let this = quote!(#name #arguments);
+    let (ty, extra) = match &item.data {
+        Data::Struct(data) => {
+            let fields = data.fields.iter().zip(data.fields.members()).map(|(field, member)| {
+                let (ty, text, rt) = (&field.ty, member_name(&member), names::placed(&rt, field.ty.span()));
+                quote_spanned!(ty.span()=> (#text, ::core::mem::offset_of!(Self, #member), #rt::stored::<#ty>()))
+            });
+            let operators =
+                BINARY.iter().map(|name| (name, quote!(Self))).chain([(&"neg", quote!(()))]).map(|(name, right)| {
+                    let hash = names::hash(name);
+                    quote!((#name, #rt::Whether::<Self, #right, #hash>(::core::marker::PhantomData).routine()))
+                });
+            let (text, types) = (name.to_string(), data.fields.iter().map(|field| &field.ty));
+            let link = matches!(data.fields, Fields::Unnamed(_)).then(|| quote! {
+                impl #parameters #this #conditions {
+                    #[doc(hidden)]
+                    pub fn __offload_link<__OffloadFn: ::core::ops::Fn(#(#types),*) -> Self>(_: #rt::Probe<#rt::Constructor<Self>>, function: __OffloadFn) -> __OffloadFn {
+                        function
+                    }
+                }
+            });
+            let ty = quote!(#rt::record(#rt::RecordKind::Struct(#text), ::core::mem::size_of::<Self>(), ::std::vec![#(#fields),*], #rt::operators([#(#operators),*])));
+            (ty, quote!(#link impl #parameters #rt::Derived<true> for #this #conditions {}))
+        }
+        Data::Enum(data) => {
+            if let Some(variant) = data.variants.iter().find(|variant| !variant.fields.is_empty()) {
+                return Err(syn::Error::new_spanned(
+                    &variant.fields,
+                    "only an enum with no fields can live on the GPU\nhelp: use a struct that holds a fieldless enum beside the fields",
+                ));
+            }
+            if data.variants.len() < 2 && !item.attrs.iter().any(|attribute| attribute.path().is_ident("repr")) {
+                return Err(syn::Error::new_spanned(
+                    name,
+                    "an enum with fewer than two variants has no bytes to put on the GPU\nhelp: add `#[repr(u8)]`",
+                ));
+            }
+            let (variants, whether) = (
+                data.variants.iter().map(|variant| &variant.ident),
+                quote!(#rt::Whether::<Self>(::core::marker::PhantomData)),
+            );
+            let ty = quote! {{
+                let all = [#(Self::#variants),*];
+                #rt::fieldless(::core::mem::size_of::<Self>(), &all.map(|variant| variant as i128), |a, b| #whether.equal(all[a], all[b]), |a, b| #whether.less(all[a], all[b]))
+            }};
+            (ty, TokenStream::new())
+        }
+        Data::Union(data) => {
+            return Err(syn::Error::new_spanned(
+                data.union_token,
+                "a union cannot live on the GPU\nhelp: use a struct, with `to_bits` and `from_bits`",
+            ));
+        }
+    };
+    // SAFETY: each field is `Offload`, which `stored` checks, and the description is made from rustc's own layout.
+    Ok(quote! {
+        #unlinted
+        const _: () = {
+            use #rt::{Has as _, Lacks as _};
+            impl #parameters #rt::Typed for #this #conditions {
+                fn ty() -> #rt::Ty {
+                    #ty
+                }
+            }
+            unsafe impl #parameters #rt::Capture for #this #conditions {}
+            unsafe impl #parameters #rt::Element for #this #conditions {}
+            unsafe impl #parameters #rt::Offload for #this #conditions {}
+            impl #parameters #rt::Derived<false> for #this #conditions {}
+            #extra
+        };
+    })
+}

@@ -1,0 +1,223 @@
+//! What a loop or a region expands to.
+//!
+//! ```text
+//! let header's numbers = ..;
+//! if false { the code as written, for rustc's borrow check and lints } else {
+//!     probes; if false { the type witness }
+//!     the captures' borrows
+//!     launch, or else run on the host
+//! }
+//! ```
+
+use crate::bindings::{Bindings, Name};
+use crate::clause::Clauses;
+use crate::edits::Edits;
+use crate::errors::Errors;
+use crate::function::Expander;
+use crate::header::Hoisted;
+use crate::lower::{Capture, Lowering, Mode, anchor};
+use crate::prepare::Prepare;
+use crate::{host, names};
+use offload_compiler::Review;
+use offload_compiler::problem::Problem;
+use offload_compiler::syntax::{self as ir, Usage};
+use proc_macro2::{Literal, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::visit::Visit;
+use syn::visit_mut::VisitMut;
+use syn::{Expr, parse_quote};
+
+/// What the function around the code tells about it.
+pub struct Surroundings {
+    pub function: String,
+    pub bindings: Bindings,
+    pub discarded: Vec<Name>,
+}
+
+/// The part of an expansion that loops and regions share.
+struct Launch {
+    /// Declares the site, the probes and the borrows.
+    preamble: TokenStream,
+    /// The runtime's `Launch`.
+    launch: TokenStream,
+}
+
+pub fn report(lowering: &mut Lowering, problems: Vec<Problem>) {
+    for Problem { at, message, help, other } in problems {
+        let [first, last] = [Some(at), other.as_ref().map(|other| other.0).filter(|other| other.line == at.line)]
+            .map(|at| at.map(|at| at.node as usize));
+        let (first, last) = (first.unwrap_or(0), last.or(first).unwrap_or(0));
+        let [first, last] = [first.min(last), first.max(last)].map(|node| match lowering.nodes.all[node] {
+            Expr::ForLoop(code) => code.for_token.into_token_stream(),
+            Expr::Block(code) => TokenStream::from_iter(code.to_token_stream().into_iter().take(1)),
+            expr => Edits::default().apply(expr, 0).into_token_stream(),
+        });
+        let note = other.map_or(String::new(), |(_, what)| format!("\nnote: {what}"));
+        lowering.errors.report(quote!(#first #last), message + &note, help);
+    }
+}
+
+/// Reviews the lowered code, and fills in what it does to each capture.
+fn review(
+    lowering: &mut Lowering,
+    body: ir::Expr,
+    captures: &mut [Capture],
+    clauses: &Clauses,
+    errors_before: usize,
+) -> Option<Review> {
+    let mut review = offload_compiler::review(ir::Source {
+        fast_math: clauses.fast_math,
+        ..lowering.source(Vec::new(), body, captures)
+    });
+    captures.iter_mut().zip(&review.source.captures).for_each(|(capture, reviewed)| capture.usage = reviewed.usage);
+    report(lowering, std::mem::take(&mut review.problems));
+    (lowering.errors.len() == errors_before).then_some(review)
+}
+
+fn launch(lowering: &mut Lowering, code: &Expr, captures: &[Capture], source: &ir::Source) -> Launch {
+    let (rt, witness, describe) = (lowering.rt.clone(), lowering.witness.apply(code, 0), names::generated("describe"));
+    let (mut shown, mut borrows, mut variables) = (TokenStream::new(), TokenStream::new(), Vec::new());
+    for (number, Capture { path, usage, .. }) in captures.iter().enumerate() {
+        let (span, variable) = (path.root.span(), host::capture_name(number, path));
+        let (probe, rt) = (lowering.probe(span), names::placed(&rt, span));
+        shown.extend(quote!(#rt::see(#probe, &#path);));
+        lowering.answer(span, quote!(capture), quote!(#probe));
+        let guard = names::is_guard(&path.root).then_some(&path.root);
+        let shared = guard.map_or(quote_spanned!(span=> &#path), |guard| quote!(&#guard));
+        let exclusive = guard.map_or(quote_spanned!(span=> #path.__offload_mut()), |guard| quote!(&mut #guard));
+        borrows.extend(match usage {
+            Usage::Read => quote_spanned!(span=> let #variable = #rt::read(#shared);),
+            Usage::Assigned => quote_spanned!(span=> let #variable = #rt::variable(&mut #path);),
+            Usage::Elements | Usage::Bins => quote_spanned!(span=> let #variable = #rt::write(#exclusive);),
+            Usage::Pushed => quote_spanned!(span=> let #variable = #rt::pushes(#exclusive);),
+        });
+        variables.push(quote_spanned!(span=> &#variable));
+    }
+    let (described, encoded) =
+        (lowering.describe(quote!(#witness; #shown), &describe), Literal::byte_string(&source.encode()));
+    let (line, is_light, list, count) =
+        (anchor(code).start().line as u32, lowering.is_light, names::generated("captures"), captures.len());
+    let file = quote_spanned!(anchor(code)=> ::core::file!());
+    Launch {
+        preamble: quote! {
+            use #rt::Writable as _;
+            static __OFFLOAD_SITE: #rt::Site = #rt::Site::new(#encoded, #file, #line, ::core::cfg!(debug_assertions), #is_light);
+            #described
+            #borrows
+            let #list: [&dyn #rt::Captured; #count] = [#(#variables),*];
+        },
+        // SAFETY: the site, the description and the captures were all made from this code.
+        launch: quote!(unsafe { #rt::Launch::new(&__OFFLOAD_SITE, #describe, &#list) }),
+    }
+}
+
+/// The code as written, in a branch that never runs. Indexing by the counter is this crate's idiom, whatever clippy says.
+fn as_written(code: &Expr) -> TokenStream {
+    let code = Edits::default().apply(code, 0);
+    quote!(#[allow(clippy::needless_range_loop, clippy::explicit_counter_loop, clippy::manual_memcpy, clippy::same_item_push)] #code;)
+}
+
+/// A variable that is declared with no value and first assigned in the loop belongs to the iteration.
+fn adopt_unassigned(code: &mut syn::ExprForLoop, bindings: &Bindings) {
+    struct Mentions(Vec<String>);
+    impl Visit<'_> for Mentions {
+        fn visit_expr_path(&mut self, path: &syn::ExprPath) {
+            self.0.extend(path.path.get_ident().map(|ident| Name::of(ident).text));
+        }
+    }
+    let mut mentions = Mentions(Vec::new());
+    mentions.visit_block(&code.body);
+    for (at, binding) in bindings.0.iter().enumerate() {
+        if let Some(pat) = binding
+            .unassigned
+            .as_ref()
+            .filter(|_| mentions.0.contains(&binding.name.text) && bindings.position(&binding.name) == Some(at))
+        {
+            code.body.stmts.insert(0, parse_quote!(let #pat;));
+        }
+    }
+}
+
+pub fn parallel_loop(
+    code: &syn::ExprForLoop,
+    clauses: &Clauses,
+    surroundings: &Surroundings,
+    errors: &mut Errors,
+) -> Option<TokenStream> {
+    let (mut code, mut hoisted, errors_before) = (code.clone(), Hoisted::default(), errors.len());
+    let attributes = std::mem::take(&mut code.attrs);
+    hoisted.iterator(&mut code.expr, errors);
+    let written = as_written(&Expr::ForLoop(code.clone()));
+    adopt_unassigned(&mut code, &surroundings.bindings);
+    let mut code = Expr::ForLoop(code);
+    Prepare { bindings: surroundings.bindings.clone() }.visit_expr_mut(&mut code);
+
+    let mut lowering = Lowering::new(Mode::Loop, &surroundings.function, &surroundings.bindings, &code, errors);
+    let body = lowering.outermost(&code, clauses);
+    let mut captures = lowering.captures(&surroundings.discarded);
+    let review = review(&mut lowering, body, &mut captures, clauses, errors_before)?;
+    let host = names::generated("host");
+    let on_host = host::closure(&mut lowering, &code, &captures, clauses.independence, &host)?;
+    let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review.source);
+    let (lets, unlinted, on_gpu) = (&hoisted.lets, names::unlinted(), names::generated("on_gpu"));
+    let condition = clauses.condition.as_ref().map_or(quote!(true), ToTokens::to_token_stream);
+    Some(quote!(#(#attributes)* {
+        let #on_gpu: bool = #condition;
+        #(#lets)*
+        if false { #written } else {
+            #unlinted
+            {
+                #preamble
+                if let ::core::option::Option::Some(#host) = #launch.run_loop(#on_gpu) { #on_host }
+            }
+        }
+    }))
+}
+
+pub fn region(
+    code: &Expr,
+    clauses: &Clauses,
+    surroundings: &Surroundings,
+    expander: &mut Expander,
+) -> Option<TokenStream> {
+    let (mut code, errors_before, on_gpu, fallback) =
+        (code.clone(), expander.errors.len(), names::generated("on_gpu"), names::generated("region"));
+    let attributes = crate::clause::attributes(&mut code).map(std::mem::take).unwrap_or_default();
+    // On the host it is ordinary code, whose loops report their own mistakes.
+    let mut on_host = code.clone();
+    let outer = expander.on_gpu.replace((parse_quote!(#fallback.on_gpu), clauses.fast_math));
+    syn::visit_mut::visit_expr_mut(expander, &mut on_host);
+    expander.on_gpu = outer;
+    if expander.errors.len() > errors_before {
+        return None;
+    }
+
+    Prepare { bindings: surroundings.bindings.clone() }.visit_expr_mut(&mut code);
+    let mut lowering =
+        Lowering::new(Mode::Region, &surroundings.function, &surroundings.bindings, &code, expander.errors);
+    let body = lowering.expr(&code);
+    let mut captures = lowering.captures(&surroundings.discarded);
+    let review = review(&mut lowering, body, &mut captures, clauses, errors_before)?;
+    let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review.source);
+    let (rt, unlinted, exchanges, exchange) =
+        (&lowering.rt, names::unlinted(), names::generated("exchanges"), names::generated("exchange"));
+    let condition = clauses.condition.as_ref().map_or(quote!(true), ToTokens::to_token_stream);
+    let pairs = review.swaps.iter().map(|(a, b)| quote!((#a, #b)));
+    let swaps = review.swaps.iter().enumerate().map(|(number, &(a, b))| {
+        let (a, b) = (&captures[a].path, &captures[b].path);
+        quote!(#number => ::core::mem::swap(&mut #a, &mut #b),)
+    });
+    Some(quote!(#(#attributes)* {
+        let #on_gpu: bool = #condition;
+        #unlinted
+        let #exchanges = { #preamble #launch.run_region(#on_gpu, &[#(#pairs),*]) };
+        match #exchanges {
+            #unlinted
+            ::core::result::Result::Ok(#exchanges) => for #exchange in #exchanges { match #exchange { #(#swaps)* _ => {} } },
+            ::core::result::Result::Err(#fallback) => {
+                let _: &#rt::RegionOnHost = &#fallback;
+                let (): () = #on_host;
+            }
+        }
+    }))
+}

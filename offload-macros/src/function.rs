@@ -1,0 +1,205 @@
+//! `#[offload]` on an item: finds the directives in its functions, and expands each.
+
+use crate::bindings::{Bindings, Name, track_scopes};
+use crate::clause::{self, Clauses};
+use crate::errors::Errors;
+use crate::expand::{self, Surroundings};
+use crate::prepare::Parenthesise;
+use crate::{data, routine};
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use std::collections::HashMap;
+use syn::visit_mut::VisitMut;
+use syn::{Block, Expr, ImplItem, Item, Signature, Stmt, TraitItem};
+
+pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
+    // Half-typed code goes back as it is, so that rustc reports the one mistake and the editor keeps working.
+    let Ok(mut item) = syn::parse2::<Item>(tokens.clone()) else { return without_directives(tokens) };
+    Parenthesise.visit_item_mut(&mut item);
+    let mut errors = Errors::default();
+    let is_routine = arguments.to_string() == "routine";
+    if !is_routine && !arguments.is_empty() {
+        errors.report(
+            &arguments,
+            "these clauses belong on a loop",
+            ["write plain `#[offload]` on the function, and the clauses on the loops inside it"],
+        );
+    }
+    let linkage = if is_routine { routine::expand(&mut item, &mut errors) } else { TokenStream::new() };
+    match &mut item {
+        Item::Fn(function) => expand_body(&function.sig, &mut function.block, &mut errors),
+        Item::Impl(block) => block.items.iter_mut().for_each(|item| {
+            if let ImplItem::Fn(method) = item {
+                method.attrs.retain(|attribute| !clause::is_directive(attribute));
+                expand_body(&method.sig, &mut method.block, &mut errors);
+            }
+        }),
+        Item::Trait(block) if !is_routine => block.items.iter_mut().for_each(|item| {
+            if let TraitItem::Fn(syn::TraitItemFn { sig, default: Some(body), .. }) = item {
+                expand_body(sig, body, &mut errors);
+            }
+        }),
+        other => errors.report(
+            other.to_token_stream().into_iter().find(|token| matches!(token, TokenTree::Ident(_))),
+            "`#[offload]` goes on a function or an `impl`",
+            ["for a struct or an enum, write `#[derive(Offload)]`"],
+        ),
+    }
+    let errors = errors.into_tokens();
+    quote!(#item #linkage #errors)
+}
+
+fn without_directives(tokens: TokenStream) -> TokenStream {
+    let mut kept: Vec<TokenTree> = Vec::new();
+    for token in tokens {
+        let TokenTree::Group(group) = &token else {
+            kept.push(token);
+            continue;
+        };
+        let is_directive = group.stream().into_iter().next().is_some_and(|first| first.to_string() == "offload");
+        if is_directive && kept.last().is_some_and(|last| last.to_string() == "#") {
+            kept.pop();
+        } else {
+            let mut copy = proc_macro2::Group::new(group.delimiter(), without_directives(group.stream()));
+            copy.set_span(group.span());
+            kept.push(copy.into());
+        }
+    }
+    kept.into_iter().collect()
+}
+
+fn expand_body(signature: &Signature, body: &mut Block, errors: &mut Errors) {
+    let guards = data::introduce_guards(signature, body, errors);
+    Expander {
+        function: signature.ident.to_string(),
+        bindings: Bindings::of(signature),
+        errors,
+        discarded: Vec::new(),
+        on_gpu: None,
+    }
+    .visit_block_mut(body);
+    if guards > 0 {
+        data::spare_transfers(body);
+    }
+}
+
+pub struct Expander<'a> {
+    pub function: String,
+    pub bindings: Bindings,
+    pub errors: &'a mut Errors,
+    /// The variables that nothing uses after the statement that is being expanded.
+    discarded: Vec<Name>,
+    /// Within a region that runs on the host: whether its loops may use the GPU, and whether it says `fast_math`.
+    pub on_gpu: Option<(Expr, bool)>,
+}
+
+/// Notes the last statement in which each word occurs, format strings included.
+fn note_words(tokens: TokenStream, statement: usize, last: &mut HashMap<String, usize>) {
+    for token in tokens {
+        match token {
+            TokenTree::Group(group) => note_words(group.stream(), statement, last),
+            TokenTree::Punct(_) => {}
+            word => last.extend(
+                word.to_string().split(|c: char| !c.is_alphanumeric() && c != '_').map(|word| (word.into(), statement)),
+            ),
+        }
+    }
+}
+
+fn has_directive(statement: &mut Stmt) -> bool {
+    let Stmt::Expr(expr, _) = statement else { return false };
+    clause::attributes(expr).is_some_and(|attributes| attributes.iter().any(clause::is_directive))
+}
+
+impl Expander<'_> {
+    fn directive(&mut self, expr: &mut Expr, mut clauses: Clauses) {
+        if let Some((on_gpu, fast_math)) = &self.on_gpu {
+            clauses.fast_math |= fast_math;
+            clauses.condition = Some(on_gpu.clone());
+        }
+        let surroundings = Surroundings {
+            function: self.function.clone(),
+            bindings: self.bindings.clone(),
+            discarded: std::mem::take(&mut self.discarded),
+        };
+        let misplaced =
+            clauses.written.iter().find(|name| !["data", "region", "if", "fast_math"].contains(&&*name.to_string()));
+        let expanded = match (&*expr, misplaced) {
+            _ if clauses.broken => None,
+            (Expr::Block(_) | Expr::While(_) | Expr::Loop(_) | Expr::ForLoop(_), None) if clauses.region => {
+                expand::region(expr, &clauses, &surroundings, self)
+            }
+            (_, Some(name)) if clauses.region => {
+                self.errors.report(
+                    name,
+                    format!("`{name}` belongs on a loop, and a region's own statements run in order"),
+                    ["put it on a `for` loop inside the region"],
+                );
+                None
+            }
+            (Expr::ForLoop(code), _) => expand::parallel_loop(code, &clauses, &surroundings, self.errors),
+            (other, _) => {
+                let help = [
+                    "write it as `for i in 0..n`, whose trip count is known",
+                    "to run a block or a `while` that holds such loops in one launch, write `#[offload(region)]`",
+                ];
+                self.errors.report(
+                    other.to_token_stream().into_iter().next(),
+                    "only a `for` loop can run in parallel",
+                    help,
+                );
+                None
+            }
+        };
+        *expr = Expr::Verbatim(expanded.unwrap_or_else(|| without_directives(expr.to_token_stream())));
+    }
+}
+
+impl VisitMut for Expander<'_> {
+    track_scopes!();
+
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        let (outer, mut last_use) = (self.bindings.0.len(), HashMap::new());
+        let marked: Vec<_> = block.stmts.iter_mut().map(has_directive).collect();
+        if marked.contains(&true) {
+            block
+                .stmts
+                .iter()
+                .enumerate()
+                .for_each(|(at, statement)| note_words(statement.to_token_stream(), at, &mut last_use));
+        }
+        for (at, statement) in block.stmts.iter_mut().enumerate() {
+            let own = self.bindings.0[outer..].iter().map(|binding| &binding.name);
+            self.discarded = own.filter(|name| marked[at] && last_use.get(&name.text) == Some(&at)).cloned().collect();
+            if let Stmt::Local(local) = statement
+                && let Some(at) = local.attrs.iter().position(clause::is_directive)
+            {
+                self.errors.report(
+                    local.attrs.remove(at),
+                    "a directive cannot go on a `let`",
+                    ["put it on the `for` loop"],
+                );
+            }
+            self.visit_stmt_mut(statement);
+        }
+        self.bindings.0.truncate(outer);
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let clauses = clause::attributes(expr).and_then(|attributes| {
+            let clauses = Clauses::of(attributes, self.errors)?;
+            attributes.retain(|attribute| !clause::is_directive(attribute));
+            Some(clauses)
+        });
+        match (clauses.filter(|clauses| clauses.offloads), &*expr) {
+            (Some(clauses), _) => return self.directive(expr, clauses),
+            (None, Expr::Path(path))
+                if let Some(at) = path.path.get_ident().and_then(|ident| self.bindings.position(&Name::of(ident))) =>
+            {
+                self.bindings.0[at].unassigned = None;
+            }
+            _ => self.discarded.clear(),
+        }
+        syn::visit_mut::visit_expr_mut(self, expr);
+    }
+}

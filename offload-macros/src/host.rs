@@ -1,0 +1,306 @@
+//! The host's closure over a stretch of iterations, which serves CPU threads, the serial device and the fallback alike.
+
+use crate::bindings::{Path, bare};
+use crate::header::Sources;
+use crate::lower::{Capture, Context, Key, Lowering, spec_name, state_name};
+use crate::names;
+use offload_compiler::syntax::{Independence, Reduction, TargetId, Usage};
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Expr;
+
+/// The variable that holds a capture's borrow.
+pub fn capture_name(number: usize, path: &Path) -> Ident {
+    names::blaming(format!("capture{number}"), path.root.span())
+}
+
+/// The pieces of the code around the closure, in the order in which they run.
+#[derive(Default)]
+struct Pieces {
+    before: TokenStream,
+    /// At the start of a stretch, and of each iteration.
+    start: TokenStream,
+    each: TokenStream,
+    /// What a stretch returns, and the same variables' names for a later stretch's.
+    states: Vec<(Ident, Ident)>,
+    merge: TokenStream,
+    after: TokenStream,
+}
+
+struct Builder<'a, 'b> {
+    lowering: &'a mut Lowering<'b>,
+    captures: &'a [Capture],
+    pieces: Pieces,
+    host: &'a Ident,
+    independence: Independence,
+    /// The first node of the loop's body.
+    body: u32,
+}
+
+fn view_name(number: usize, path: &Path) -> Ident {
+    names::blaming(format!("view{number}"), path.root.span())
+}
+
+/// The statements that run the loop `code` on `host`.
+pub fn closure(
+    lowering: &mut Lowering,
+    code: &Expr,
+    captures: &[Capture],
+    independence: Independence,
+    host: &Ident,
+) -> Option<TokenStream> {
+    let Expr::ForLoop(header) = code else { unreachable!("only a `for` is offloaded") };
+    let [count, most, source, stretch, at] = ["count", "most", "source", "stretch", "at"].map(names::generated);
+    let body = lowering.nodes.number(&header.expr) + crate::edits::Nodes::of(&header.expr).all.len() as u32;
+    let (rt, errors_before) = (lowering.rt.clone(), lowering.errors.len());
+    let mut builder = Builder { lowering, captures, pieces: Pieces::default(), host, independence, body };
+    let specs: TokenStream =
+        (0..builder.lowering.targets.len()).map(|target| builder.spec(target as TargetId)).collect();
+    let views: TokenStream =
+        captures.iter().enumerate().map(|(number, capture)| builder.view(number, capture)).collect();
+    let iterator = builder.source(&header.expr);
+    captures.iter().enumerate().for_each(|(number, capture)| builder.capture(number, capture));
+
+    let Pieces { before, start, each, states, merge, after } = builder.pieces;
+    let Expr::ForLoop(syn::ExprForLoop { label, pat, body, .. }) = lowering.host.apply(code, 0) else {
+        unreachable!("no edit replaces the loop")
+    };
+    let (earlier, later): (Vec<_>, Vec<_>) = states.into_iter().unzip();
+    (lowering.errors.len() == errors_before).then(|| {
+        quote! {
+            #specs
+            #views
+            let #source = #iterator;
+            let (#count, mut #most) = (#rt::host::count(&#source), #rt::host::MOST_STRETCHES);
+            #before
+            let (#(#earlier,)*) = #host.run(#count, #most, |#stretch| {
+                let #source = #source;
+                #start
+                #label for #at in #stretch.iterations.clone() {
+                    // SAFETY: the stretches divide `0..count` among them.
+                    let #pat = unsafe { #rt::host::item(&#source, #at) };
+                    #each
+                    #body
+                }
+                (#(#earlier,)*)
+            }, |(#(#earlier,)*), (#(#later,)*)| { #merge });
+            #after
+        }
+    })
+}
+
+impl Builder<'_, '_> {
+    fn spec(&self, id: TargetId) -> TokenStream {
+        let (rt, name, target) = (&self.lowering.rt, spec_name(id), &self.lowering.targets[id as usize].ir);
+        let op = Ident::new(&format!("{:?}", target.op), proc_macro2::Span::call_site());
+        let (text, wraps, replaces_nan, last_wins, by_fields) =
+            (&target.name, target.wraps, target.replaces_nan, target.last_wins, target.by_fields);
+        quote! {
+            const #name: #rt::host::Spec = #rt::host::Spec {
+                name: #text, op: #rt::host::Reduction::#op, checked: ::core::cfg!(debug_assertions) && !#wraps,
+                replaces_nan: #replaces_nan, last_wins: #last_wins, by_fields: #by_fields,
+            };
+        }
+    }
+
+    /// The mentions of a capture within the loop's body: each one's node, path and context.
+    fn mentions(&self, key: &Key) -> Vec<(u32, Path, Context)> {
+        let mentions = self.lowering.mentions.iter().filter(|mention| {
+            mention.node >= self.body && mention.context != Context::Named && mention.key.starts_with(key)
+        });
+        mentions.map(|mention| (mention.node, mention.path.clone(), mention.context)).collect()
+    }
+
+    fn replace(&mut self, node: u32, tokens: TokenStream) {
+        self.lowering.host.wrap(node, move |_| tokens.clone());
+    }
+
+    fn view(&self, number: usize, capture: &Capture) -> TokenStream {
+        let (borrow, view, span) =
+            (capture_name(number, &capture.path), view_name(number, &capture.path), capture.path.root.span());
+        let rt = names::placed(&self.lowering.rt, span);
+        let indexed = || {
+            self.mentions(&capture.key)
+                .iter()
+                .any(|(_, path, context)| *context == Context::Indexed && path.fields() == capture.path.fields())
+        };
+        match capture.usage {
+            // SAFETY: only this launch's iterations use it, and `Host::run` tests that they may run together.
+            Usage::Elements | Usage::Bins => quote!(let #view = unsafe { #rt::host::view_mut(&#borrow) };),
+            Usage::Read if indexed() => quote_spanned!(span=> let #view = #rt::host::view(&#borrow);),
+            _ => TokenStream::new(),
+        }
+    }
+
+    fn source(&mut self, header: &Expr) -> TokenStream {
+        let (lowering, captures) = (&*self.lowering, self.captures);
+        let written = |place: &Expr| {
+            let key = lowering
+                .mentions
+                .iter()
+                .find(|mention| std::ptr::eq(bare(lowering.nodes.all[mention.node as usize]), place))
+                .map(|mention| &mention.key)?;
+            captures.iter().enumerate().find(|(_, capture)| capture.key == *key && capture.usage == Usage::Elements)
+        };
+        let rt = &lowering.rt;
+        let mut view = |place: &Expr| match written(bare(place)) {
+            Some((number, capture)) => view_name(number, &capture.path).into_token_stream(),
+            None => quote_spanned!(crate::lower::anchor(place)=> #rt::host::view(&#rt::read(&#place))),
+        };
+        let typed = |expr: &Expr| {
+            if Path::of(expr).is_some() {
+                expr.clone()
+            } else {
+                lowering.witness.apply(expr, lowering.nodes.number(expr))
+            }
+        };
+        Sources { view: &mut view, typed: &typed, is_written: &|place| written(place).is_some() }.iterator(header)
+    }
+
+    fn capture(&mut self, number: usize, capture: &Capture) {
+        let (rt, borrow, view, mentions) = (
+            self.lowering.rt.clone(),
+            capture_name(number, &capture.path),
+            view_name(number, &capture.path),
+            self.mentions(&capture.key),
+        );
+        let target = self.lowering.targets.iter().position(|target| target.is_outermost && target.key == capture.key);
+        let fields = capture.path.fields().len();
+        match (capture.usage, target) {
+            (_, Some(id)) => self.target(id as TargetId, number, capture, &mentions),
+            (Usage::Read, _) => {
+                let near = names::blaming(format!("near{number}"), capture.path.root.span());
+                let is_near = |path: &Path| {
+                    path.steps.iter().chain(&capture.path.steps).all(Option::is_some) && !names::is_guard(&path.root)
+                };
+                let (mut is_indexed, mut is_used) = (false, false);
+                for (node, path, context) in mentions {
+                    if context == Context::Indexed && path.fields().len() == fields {
+                        is_indexed = true;
+                        self.replace(node, quote!(#view));
+                    } else if is_near(&path) {
+                        is_used = true;
+                        self.replace(node, path.rest(fields, quote_spanned!(path.root.span()=> (*#near))));
+                    }
+                }
+                self.pieces.start.extend(is_indexed.then(|| quote!(let #view = #view;)));
+                self.pieces
+                    .start
+                    .extend(is_used.then(|| quote_spanned!(near.span()=> let #near = #rt::host::near(#borrow.0);)));
+            }
+            (Usage::Elements | Usage::Bins, _) => self.written(number, capture, mentions),
+            (Usage::Pushed, _) => {
+                let ((state, later), empty) =
+                    (self.state(format!("pushed{number}")), names::generated(format!("empty{number}")));
+                mentions.into_iter().for_each(|(node, ..)| self.replace(node, quote!(#state)));
+                self.pieces.before.extend(quote!(let #empty = #rt::host::nothing_pushed(&#borrow);));
+                self.pieces.start.extend(quote!(let mut #state = #empty();));
+                self.pieces.merge.extend(quote!(#rt::host::merge_pushed(#state, #later);));
+                self.pieces.after.extend(quote!(#rt::host::finish_pushed(&#borrow, #state);));
+            }
+            (Usage::Assigned, _) => {
+                let ((state, later), before) =
+                    (self.state(format!("last{number}")), names::generated(format!("before{number}")));
+                for (node, path, context) in mentions {
+                    self.replace(
+                        node,
+                        path.rest(
+                            fields,
+                            if context == Context::Assigned {
+                                quote!((*#rt::host::assigned(&mut #state)))
+                            } else {
+                                quote!(#state.value)
+                            },
+                        ),
+                    );
+                }
+                self.pieces.before.extend(quote!(let #before = #rt::host::before(&#borrow);));
+                self.pieces.start.extend(quote!(let mut #state = #rt::host::unwritten(#before);));
+                if !self
+                    .lowering
+                    .targets
+                    .iter()
+                    .any(|target| target.is_outermost && target.companions.contains(&capture.key))
+                {
+                    self.pieces.merge.extend(quote!(#rt::host::merge_last(#state, #later);));
+                }
+                self.pieces.after.extend(quote!(#rt::host::leave(&#borrow, #state);));
+            }
+        }
+    }
+
+    fn state(&mut self, name: String) -> (Ident, Ident) {
+        let names = (names::generated(&name), names::generated(format!("later_{name}")));
+        self.pieces.states.push(names.clone());
+        names
+    }
+
+    fn written(&mut self, number: usize, capture: &Capture, mentions: Vec<(u32, Path, Context)>) {
+        let (rt, view, name) = (self.lowering.rt.clone(), view_name(number, &capture.path), capture.path.shown());
+        if let Some((node, ..)) =
+            mentions.iter().find(|mention| !matches!(mention.2, Context::Indexed | Context::Receiver))
+        {
+            let message = format!("this uses all of `{name}`, while other iterations write their parts of it");
+            self.lowering.errors.report(
+                self.lowering.nodes.all[*node as usize],
+                message,
+                [format!("use this iteration's part, such as `{name}[i]` or `&{name}[start..end]`")],
+            );
+        }
+        mentions.into_iter().for_each(|(node, ..)| self.replace(node, quote!(#view)));
+        self.pieces.start.extend(quote!(let mut #view = #view;));
+        if self.independence == Independence::Checked {
+            let (claims, at, host, borrow) = (
+                names::generated(format!("claims{number}")),
+                names::generated("at"),
+                self.host,
+                capture_name(number, &capture.path),
+            );
+            self.pieces.before.extend(quote!(let #claims = #rt::host::claims(&#host, #number, &#borrow, #name);));
+            self.pieces.each.extend(quote!(let mut #view = #rt::host::claiming(#view, &#claims, #at);));
+        }
+    }
+
+    fn target(&mut self, id: TargetId, number: usize, capture: &Capture, mentions: &[(u32, Path, Context)]) {
+        let (rt, borrow, view, spec) = (
+            self.lowering.rt.clone(),
+            capture_name(number, &capture.path),
+            view_name(number, &capture.path),
+            spec_name(id),
+        );
+        let [count, most, stretch, before] =
+            ["count", "most", "stretch", &format!("before{number}")].map(names::generated);
+        let (state, later) = self.state(format!("target{id}"));
+        debug_assert_eq!(state, state_name(id));
+        mentions.iter().for_each(|(node, ..)| self.replace(*node, quote!(#view)));
+        let (target, pieces) = (&self.lowering.targets[id as usize], &mut self.pieces);
+        if target.ir.is_array || target.ir.by_fields {
+            pieces.before.extend((!target.ir.is_array).then(|| quote!(let #view = #rt::host::view_of_one(&#borrow);)));
+            pieces.before.extend(quote! {
+                #most = #most.min(#rt::host::most_stretches(&#view, &#spec, #count));
+                let #before = #rt::host::starting_bins(&#view, &#spec, #most);
+            });
+            pieces.start.extend(quote!(let mut #state = #rt::host::begin_bins(#view, &#before, &#spec, &#stretch);));
+            pieces.merge.extend(quote!(#rt::host::merge_bins(#state, #later, &#spec);));
+            return pieces.after.extend(quote!(#rt::host::finish_bins(#state, &#spec);));
+        }
+        pieces.before.extend(quote!(let #before = #rt::host::before(&#borrow);));
+        pieces.before.extend(target.ir.is_scan.then(|| quote!(#most = 1;)));
+        pieces.start.extend(quote!(let mut #state = #rt::host::begin(#before, &#spec, &#stretch);));
+        let companions =
+            self.captures.iter().enumerate().filter(|(_, capture)| target.companions.contains(&capture.key));
+        let (mine, theirs): (Vec<_>, Vec<_>) = companions
+            .map(|(number, _)| {
+                (names::generated(format!("last{number}")), names::generated(format!("later_last{number}")))
+            })
+            .unzip();
+        pieces.merge.extend(match target.ir.op {
+            _ if !mine.is_empty() => {
+                quote!(if #rt::host::merge_winner(#state, #later, &#spec) { #(*#mine = #theirs;)* })
+            }
+            Reduction::Min | Reduction::Max => quote!(#rt::host::merge_extreme(#state, #later, &#spec);),
+            _ => quote!(#rt::host::merge(#state, #later, &#spec);),
+        });
+        pieces.after.extend(quote!(#rt::host::finish(&#borrow, #state, &#spec);));
+    }
+}

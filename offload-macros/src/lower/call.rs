@@ -1,0 +1,334 @@
+//! Calls. What each one means is left to rustc, which the runtime's `Call` and `Linked` traits ask.
+
+use super::{Context, Lowering, Mode, Root, anchor};
+use crate::bindings::{Name, Path, bare};
+use crate::names;
+use offload_compiler::builtins::families;
+use offload_compiler::syntax::{self as ir, Kind, Literal, LiteralType, SlotId};
+use offload_compiler::vocabulary::{
+    ATOMIC, BOOL, CLOSURE_ADAPTORS, CONSUMERS, CONTAINER, INDEXED_ADAPTORS, OPTION, SHAPE, SOURCES,
+};
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Expr, ExprCall, ExprMethodCall, ExprPath};
+
+const PRIMITIVES: &[&str] = &[
+    "bool", "char", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize", "f16",
+    "f32", "f64",
+];
+/// Paths through these do not name their type, which is then that of the result or of the first argument.
+const TRAITS: &[&str] = &[
+    "Complex",
+    "Float",
+    "FloatConst",
+    "PrimInt",
+    "Ord",
+    "PartialOrd",
+    "Default",
+    "Zero",
+    "One",
+    "From",
+    "Into",
+    "Clone",
+    "ToPrimitive",
+];
+const CONSTRUCTORS: &[&str] = &["new", "from", "from_polar", "cis"];
+const ORDERINGS: &[&str] = &["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];
+const ALLOCATING: &[&str] =
+    &["Vec", "Box", "String", "HashMap", "BTreeMap", "HashSet", "VecDeque", "Rc", "Arc", "Array"];
+
+fn last_name(expr: &Expr) -> Option<String> {
+    if let Expr::Path(path) = bare(expr) { path.path.segments.last().map(|last| last.ident.to_string()) } else { None }
+}
+
+fn is_built_in(name: &str) -> bool {
+    let known = families(name);
+    known.int
+        || known.float
+        || known.complex
+        || known.other
+        || name == "clone"
+        || [CONTAINER, OPTION, ATOMIC, BOOL].concat().contains(&name)
+}
+
+impl<'a> Lowering<'a> {
+    /// The marker that selects the built-in methods of this name.
+    fn class(&self, name: &str) -> TokenStream {
+        let (rt, known) = (&self.rt, families(name));
+        let [int, float, complex, other] = [known.int, known.float, known.complex, known.other || BOOL.contains(&name)];
+        let [container, option, atomic] = [CONTAINER, OPTION, ATOMIC].map(|names| names.contains(&name));
+        match name {
+            "min" | "max" | "clamp" => quote!(#rt::Extremes),
+            "map" => quote!(#rt::Maps),
+            "clone" => quote!(#rt::Clones),
+            "zero" => quote!(#rt::Zeroes),
+            "one" => quote!(#rt::Ones),
+            "default" => quote!(#rt::Defaults),
+            _ => quote!(#rt::Known<#int, #float, #complex, #other, #container, #option, #atomic>),
+        }
+    }
+
+    pub(super) fn is_iterator(&self, expr: &Expr) -> bool {
+        match bare(expr) {
+            Expr::Range(_) => true,
+            Expr::MethodCall(call) => {
+                let name = call.method.to_string();
+                SOURCES.contains(&&*name)
+                    || (name == "clone" || [INDEXED_ADAPTORS, CLOSURE_ADAPTORS].concat().contains(&&*name))
+                        && self.is_iterator(&call.receiver)
+            }
+            Expr::Path(path) => path
+                .path
+                .get_ident()
+                .and_then(|ident| self.find_local(ident))
+                .is_some_and(|id| self.locals[id as usize].is_iterator),
+            _ => false,
+        }
+    }
+
+    /// The slot of the method or associated function `name`. `owner` picks its type from the probes of the arguments and the result.
+    pub(super) fn callee(
+        &mut self,
+        expr: &Expr,
+        name: &Ident,
+        args: &[&Expr],
+        owner: impl FnOnce(&[TokenStream], &Ident) -> TokenStream,
+    ) -> SlotId {
+        let (rt, text) = (self.rt.clone(), name.to_string());
+        // A closure's parameters take their types from the method, which a probe between them would prevent.
+        let probes: Vec<_> = args
+            .iter()
+            .map(|arg| {
+                if matches!(bare(arg), Expr::Closure(_)) {
+                    quote!(#rt::NO_ARGUMENTS)
+                } else {
+                    self.tie(arg).into_token_stream()
+                }
+            })
+            .collect();
+        let (result, class, hash) = (self.tie(expr), self.class(&text), names::hash(&text));
+        let (owner, list) = (
+            owner(&probes, &result),
+            probes.iter().rev().fold(quote!(#rt::NO_ARGUMENTS), |rest, probe| quote!(#rt::arguments(#probe, #rest))),
+        );
+        self.is_light &= is_built_in(&text);
+        // A receiver's probe that is reported at the method's name.
+        let blamed = names::blaming("owner", name.span());
+        self.answers.push(quote!(let #blamed = #owner;));
+        self.slot(name.span(), quote!(call::<#hash, #class, _, _, _, _>), quote!(#blamed, #list, #result))
+    }
+
+    fn refuse_recursion(&mut self, name: &Ident) {
+        if self.mode == Mode::Routine && *name == self.function {
+            self.refuse(
+                name,
+                format!("`{name}` calls itself, and routines are inlined"),
+                "write the recursion as a loop, with a small array as its stack if it needs one",
+            );
+        }
+    }
+
+    pub(super) fn method_call(&mut self, expr: &'a Expr, call: &'a ExprMethodCall, is_unused: bool) -> Kind {
+        let name = call.method.to_string();
+        let mut args: Vec<_> = call.args.iter().collect();
+        let is_atomic = ATOMIC.contains(&&*name)
+            && args.pop_if(|last| last_name(last).is_some_and(|last| ORDERINGS.contains(&&*last))).is_some();
+        if Path::of(&call.receiver).is_some_and(|path| path.shown() == "self") {
+            self.refuse_recursion(&call.method);
+        }
+        let (receiver, callee) = if self.is_iterator(&call.receiver) {
+            if !["clone", "into_iter"].contains(&&*name)
+                && ![INDEXED_ADAPTORS, CLOSURE_ADAPTORS, CONSUMERS].concat().contains(&&*name)
+            {
+                let help = if name == "collect" {
+                    "fill an array, or `vec![value; len]`, in a loop"
+                } else {
+                    "write it as a `for` loop, or with `map`, `filter` and `fold`"
+                };
+                return self.refuse(&call.method, format!("iterators have no `{name}` in offloaded code"), help);
+            }
+            self.is_light &= !CONSUMERS.contains(&&*name);
+            (self.expr(&call.receiver), matches!(&*name, "sum" | "product").then(|| self.slot_of(expr, quote!(ty))))
+        } else {
+            self.is_light &= !["fill", "copy_from_slice", "contains", "reverse"].contains(&&*name);
+            let receiver = match Path::of(&call.receiver).map(|path| (self.key(&path), path)) {
+                // The shape of a target is no secret.
+                Some((Some(key), path)) if SHAPE.contains(&&*name) => {
+                    self.variable(&call.receiver, &path, key, Context::Receiver)
+                }
+                _ if is_atomic && self.mode != Mode::Routine => self.atomic(&call.receiver),
+                _ => {
+                    self.expr_in(
+                        &call.receiver,
+                        if CONTAINER.contains(&&*name) { Context::Receiver } else { Context::Value },
+                    )
+                    .kind
+                }
+            };
+            let probe = self.see(&call.receiver);
+            (self.at(&call.receiver, receiver), Some(self.callee(expr, &call.method, &args, |_, _| quote!(#probe))))
+        };
+        let mut argument = |arg: &'a Expr| match bare(arg) {
+            Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) if name == "expect" => {
+                self.at(arg, Kind::Literal(Literal::Text(text.value()), LiteralType::Named(String::new())))
+            }
+            _ => self.expr(arg),
+        };
+        let args = std::iter::once(receiver).chain(args.into_iter().map(&mut argument)).collect();
+        let writes_receiver = is_unused && !is_built_in(&name) && self.may_be_written(&call.receiver);
+        Kind::Call(ir::Call { name, callee, is_method: true, writes_receiver, args }.into())
+    }
+
+    /// An atomic, or an element of an array of them. A static one is a capture like any other, not a constant.
+    fn atomic(&mut self, place: &'a Expr) -> Kind {
+        match (Path::of(place).filter(|path| self.key(path).is_none()), bare(place)) {
+            (Some(path), _) => {
+                let key = super::Key { root: Root::Outer(Name::of(&path.root)), fields: path.fields() };
+                self.variable(place, &path, key, Context::Named)
+            }
+            (None, Expr::Index(index)) if Path::of(&index.expr).is_some_and(|path| self.key(&path).is_none()) => {
+                let base = self.atomic(&index.expr);
+                Kind::Index(self.at(&index.expr, base).into(), self.subscript(&index.index).into())
+            }
+            _ => self.expr(place).kind,
+        }
+    }
+
+    /// Whether the variable that holds `place` is declared so that it can be changed.
+    fn may_be_written(&self, place: &Expr) -> bool {
+        match (self.key_of(place).map(|key| key.root), bare(place)) {
+            (Some(Root::Outer(name)), _) => {
+                self.outer.find(&name).is_some_and(|binding| binding.is_mut || binding.is_mut_ref)
+                    || name.text.starts_with("__offload_data")
+            }
+            (Some(Root::Local(_)), _) => true,
+            (None, Expr::Index(syn::ExprIndex { expr: base, .. }) | Expr::Field(syn::ExprField { base, .. })) => {
+                self.may_be_written(base)
+            }
+            _ => false,
+        }
+    }
+
+    pub(super) fn call(&mut self, expr: &'a Expr, call: &'a ExprCall) -> Kind {
+        let function = match (bare(&call.func), self.key_of(&call.func).map(|key| key.root)) {
+            (Expr::Path(path), None) => path,
+            (Expr::Path(path), Some(Root::Outer(name))) if self.outer.find(&name).is_none() => path,
+            (Expr::Closure(_), _) | (_, Some(Root::Local(_))) => {
+                return Kind::CallClosure(self.boxed(&call.func), self.exprs(&call.args));
+            }
+            _ => {
+                let help =
+                    "move the closure into the loop's body, or write it as a function with `#[offload(routine)]`";
+                return self.refuse(
+                    &call.func,
+                    "this closure or function pointer is made outside the offloaded code, so its body cannot be seen",
+                    help,
+                );
+            }
+        };
+        let segments: Vec<_> = function.path.segments.iter().map(|segment| &segment.ident).collect();
+        let (name, prefix) =
+            (segments[segments.len() - 1], segments.len().checked_sub(2).map(|at| segments[at].to_string()));
+        let args: Vec<_> = call.args.iter().collect();
+        let callee = match (name.to_string().as_str(), prefix.as_deref(), &args[..]) {
+            ("Some", _, [held]) => return Kind::Present(self.boxed(held)),
+            ("size_of" | "align_of", _, []) => return self.constant(expr),
+            ("Ok" | "Err", ..) => {
+                return self.refuse(
+                    name,
+                    "offloaded code has no `Result`",
+                    "use an `Option`, or raise a flag under `reduce(max: ..)`",
+                );
+            }
+            ("Self", None, _) => {
+                let fields = args.iter().enumerate().map(|(at, arg)| (at.to_string(), self.expr(arg))).collect();
+                return Kind::Struct { ty: self.slot_of(expr, quote!(stored)), fields, rest: None };
+            }
+            (_, Some(owner), _) if ALLOCATING.contains(&owner) => {
+                return self.refuse(
+                    function,
+                    format!("a `{owner}` needs the host's allocator"),
+                    "use an array such as `[0.0; 8]`, or `vec![0.0; len]` for a length that is known at launch",
+                );
+            }
+            (_, prefix, _)
+                if function.qself.is_some()
+                    || prefix.is_some_and(|prefix| {
+                        prefix.starts_with(char::is_uppercase) || PRIMITIVES.contains(&prefix)
+                    }) =>
+            {
+                self.associated(expr, function, &args)
+            }
+            _ => self.free_as(expr, call, function, false),
+        };
+        Kind::Call(
+            ir::Call {
+                name: name.to_string(),
+                callee: Some(callee),
+                is_method: false,
+                writes_receiver: false,
+                args: self.exprs(&call.args),
+            }
+            .into(),
+        )
+    }
+
+    pub(super) fn associated(&mut self, expr: &Expr, function: &ExprPath, args: &[&Expr]) -> SlotId {
+        let mut owner = function.clone();
+        let name = owner.path.segments.pop().map(|last| last.ident).expect("a path has a last segment");
+        let prefix = owner
+            .path
+            .segments
+            .last()
+            .filter(|last| last.arguments.is_none() && owner.qself.is_none())
+            .map(|last| last.ident.to_string());
+        if prefix.as_deref() == Some("Self") {
+            self.refuse_recursion(&name);
+        }
+        let is_open = prefix.is_some_and(|prefix| TRAITS.contains(&&*prefix));
+        owner.path.segments.push(Ident::new("__offload_owner", name.span()).into());
+        let constructs = CONSTRUCTORS.contains(&&*name.to_string());
+        self.callee(expr, &name, args, |probes, result| match (&function.qself, probes.first()) {
+            (Some(qualified), _) => {
+                let ty = &qualified.ty;
+                quote!(<#ty>::__offload_owner())
+            }
+            _ if !is_open => quote!(#owner()),
+            (_, Some(first)) if !constructs => first.clone(),
+            _ => quote!(#result),
+        })
+    }
+
+    /// A routine has a struct of its own name, which `use` brings along. Any other function leaves the outer one in place.
+    ///
+    /// With `only_std`, not even a routine will do.
+    pub(super) fn free_as(&mut self, expr: &Expr, call: &ExprCall, function: &ExprPath, only_std: bool) -> SlotId {
+        let (mut import, span) = (function.path.clone(), anchor(&call.func));
+        let last = import.segments.last_mut().expect("a path has a last segment");
+        let (name, generics) = (last.ident.clone(), std::mem::take(&mut last.arguments));
+        if import.segments.len() == 1 {
+            self.refuse_recursion(&name);
+        }
+        let (rt, probe, function) = (names::placed(&self.rt, span), self.probe(span), function.clone());
+        let std = names::std_function(&name).map(|(path, _)| names::placed(&quote!(, #path), span));
+        let fallback = if std.is_some() { quote!(#rt::StdFunction) } else { quote!(#rt::HostFunction) };
+        let generics = match generics {
+            syn::PathArguments::AngleBracketed(generics) if std.is_none() => {
+                let generics = generics.args.iter();
+                quote!(::<#(#generics,)* _>)
+            }
+            _ => TokenStream::new(),
+        };
+        let (link, copy) = (names::blaming("link", span), probe.clone());
+        let expected = std.clone();
+        let import = (!only_std).then(|| quote!(use #import as #link;));
+        self.witness.wrap(self.node(&call.func), move |_| quote_spanned!(span=> ({ use #fallback as #link; { #import #link::__offload_link #generics(#copy, #function #expected) } })));
+        let slot = self.slot(span, quote!(function), quote!(#probe));
+        self.is_light &= std.is_some();
+        if name == "from_fn" {
+            let result = self.tie(expr);
+            self.answer(span, quote!(or_result), quote!(#result));
+        }
+        slot
+    }
+}

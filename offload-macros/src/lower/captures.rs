@@ -1,0 +1,98 @@
+//! Variables from outside. Each mention is of the longest field path, and paths that overlap share one capture.
+
+use super::{Key, Lowering, Root};
+use crate::bindings::{Name, Path};
+use crate::edits::Node;
+use offload_compiler::syntax::{self as ir, Kind, Usage};
+use quote::quote;
+use syn::Expr;
+
+/// What the code does with a mention.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Context {
+    Value,
+    Indexed,
+    /// It calls a method of containers on it.
+    Receiver,
+    Assigned,
+    /// A clause or an update names it, and the host's closure has no copy of those tokens.
+    Named,
+}
+
+pub struct Mention {
+    pub node: Node,
+    pub path: Path,
+    pub key: Key,
+    pub context: Context,
+}
+
+pub struct Capture {
+    pub path: Path,
+    pub key: Key,
+    pub usage: Usage,
+    pub discarded: bool,
+}
+
+impl Mention {
+    pub fn within(&self, captures: &[Capture]) -> ir::Mention {
+        let capture =
+            captures.iter().position(|capture| self.key.starts_with(&capture.key)).expect("each mention has a capture");
+        ir::Mention { capture: capture as u32, fields: self.key.fields[captures[capture].key.fields.len()..].to_vec() }
+    }
+}
+
+impl<'a> Lowering<'a> {
+    /// `path`, which `site` spells or stands for.
+    pub(super) fn variable(&mut self, site: &Expr, path: &Path, key: Key, context: Context) -> Kind {
+        let copy = self.private.iter().rev().find(|private| key.starts_with(&private.0)).cloned();
+        if let Some((private, copy)) = copy.as_ref().filter(|_| context != Context::Named) {
+            let is_mut_ref = match &private.root {
+                _ if !private.fields.is_empty() => false,
+                Root::Local(id) => self.locals[*id as usize].is_mut_ref,
+                Root::Outer(name) => self.outer.find(name).is_some_and(|binding| binding.is_mut_ref),
+            };
+            let tokens = path.rest(
+                private.fields.len(),
+                if is_mut_ref && path.steps.is_empty() { quote!((&mut #copy)) } else { quote!(#copy) },
+            );
+            self.host.wrap(self.node(site), move |_| tokens.clone());
+        }
+        match key.root {
+            Root::Local(id) => {
+                let local = self.use_local(&path.root, id);
+                path.steps.iter().fold(local, |base, step| {
+                    let base = Box::new(self.at(site, base));
+                    step.as_ref().map_or_else(
+                        || Kind::Deref(base.clone()),
+                        |member| Kind::Field(base.clone(), crate::bindings::member_name(member)),
+                    )
+                })
+            }
+            Root::Outer(ref name) => {
+                self.note_context(name);
+                let context = if copy.is_some() { Context::Named } else { context };
+                self.mentions.push(Mention { node: self.node(site), path: path.clone(), key, context });
+                Kind::Mention(self.mentions.len() as u32 - 1)
+            }
+        }
+    }
+
+    /// `discarded` names the variables that nothing uses afterwards.
+    pub fn captures(&self, discarded: &[Name]) -> Vec<Capture> {
+        let mut mentions: Vec<_> = self.mentions.iter().collect();
+        // `*count` is preferred to `count`, as only it can be assigned.
+        mentions.sort_by_key(|mention| (mention.key.fields.len(), std::cmp::Reverse(mention.path.steps.len())));
+        let mut captures: Vec<Capture> = Vec::new();
+        for Mention { path, key, .. } in mentions {
+            if !captures.iter().any(|capture| key.starts_with(&capture.key)) {
+                let target = self.targets.iter().find(|target| target.is_outermost && target.key == *key);
+                let usage =
+                    target.map_or(Usage::Read, |target| if target.ir.is_array { Usage::Bins } else { Usage::Assigned });
+                let discarded =
+                    path.steps.is_empty() && matches!(&key.root, Root::Outer(name) if discarded.contains(name));
+                captures.push(Capture { path: path.clone(), key: key.clone(), usage, discarded });
+            }
+        }
+        captures
+    }
+}

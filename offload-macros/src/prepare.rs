@@ -1,0 +1,207 @@
+//! Puts code in a form in which every part of it is an expression that later passes can see.
+
+use crate::bindings::{Bindings, Name, track_scopes};
+use crate::names;
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::visit_mut::VisitMut;
+use syn::{Expr, ExprCall, ExprLit, ExprMacro, Lit, Macro, Pat, Stmt, Token, parse_quote};
+
+/// The macros that take a format string, and how many arguments come before it.
+pub const FORMATTING: &[(&str, usize)] = &[
+    ("print", 0),
+    ("println", 0),
+    ("eprint", 0),
+    ("eprintln", 0),
+    ("panic", 0),
+    ("unreachable", 0),
+    ("todo", 0),
+    ("unimplemented", 0),
+    ("format", 0),
+    ("write", 1),
+    ("writeln", 1),
+    ("assert", 1),
+    ("debug_assert", 1),
+    ("assert_eq", 2),
+    ("assert_ne", 2),
+    ("debug_assert_eq", 2),
+    ("debug_assert_ne", 2),
+];
+
+/// Gives a macro fragment's invisible delimiters real parentheses, as rustc ignores them once they pass through here.
+pub struct Parenthesise;
+
+impl VisitMut for Parenthesise {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        syn::visit_mut::visit_expr_mut(self, expr);
+        if let Expr::Group(group) = expr {
+            let inner = std::mem::replace(&mut *group.expr, Expr::PLACEHOLDER);
+            let stands_alone =
+                matches!(inner, Expr::Lit(_) | Expr::Path(_) | Expr::Block(_) | Expr::ForLoop(_) | Expr::Paren(_));
+            *expr = if stands_alone {
+                inner
+            } else {
+                Expr::Paren(syn::ExprParen {
+                    attrs: Vec::new(),
+                    paren_token: syn::token::Paren(group.group_token.span),
+                    expr: inner.into(),
+                })
+            };
+        }
+    }
+}
+
+pub fn macro_name(mac: &Macro) -> String {
+    mac.path.segments.last().map_or(String::new(), |segment| segment.ident.to_string())
+}
+
+/// The macro that `call` stands for.
+pub fn opened(call: &ExprCall) -> Option<&Macro> {
+    if let Expr::Macro(function) = &*call.func { Some(&function.mac) } else { None }
+}
+
+/// Writes a macro whose arguments are expressions as a call of it. Each name that a format string captures becomes an argument.
+pub fn open_macro(expr: &mut Expr) {
+    let Expr::Macro(ExprMacro { attrs, mac }) = expr else { return };
+    let name = macro_name(mac);
+    let repetition = |input: ParseStream| {
+        Ok([input.parse::<Expr>()?, input.parse::<Token![;]>().and(input.parse())?].into_iter().collect())
+    };
+    let parsed = if name == "vec" {
+        repetition.parse2(mac.tokens.clone())
+    } else {
+        Punctuated::<Expr, Token![,]>::parse_terminated.parse2(mac.tokens.clone())
+    };
+    let Ok(mut args) = parsed else { return };
+    let format = FORMATTING.iter().find(|known| known.0 == name).and_then(|known| args.iter().nth(known.1));
+    if let Some(Expr::Lit(ExprLit { lit: Lit::Str(format), .. })) = format.map(crate::bindings::bare) {
+        let span = format.span();
+        for captured in captured_names(&format.value()) {
+            let given =
+                |arg: &Expr| matches!(arg, Expr::Assign(named) if named.left.to_token_stream().to_string() == captured);
+            if !args.iter().any(given) && syn::parse_str::<Ident>(&captured).is_ok() {
+                let captured = Ident::new(&captured, span);
+                args.push(parse_quote!(#captured = #captured));
+            }
+        }
+    }
+    let function =
+        Expr::Macro(ExprMacro { attrs: Vec::new(), mac: Macro { tokens: TokenStream::new(), ..mac.clone() } });
+    *expr = Expr::Call(ExprCall { attrs: attrs.clone(), func: function.into(), paren_token: Default::default(), args });
+    Parenthesise.visit_expr_mut(expr);
+}
+
+/// Undoes [`open_macro`].
+pub fn restore_macro(expr: &mut Expr) {
+    if let Expr::Call(call) = expr
+        && let Some(mac) = opened(call)
+    {
+        let args = call.args.iter();
+        let tokens = if macro_name(mac) == "vec" { quote!(#(#args);*) } else { quote!(#(#args),*) };
+        *expr = Expr::Macro(ExprMacro { attrs: call.attrs.clone(), mac: Macro { tokens, ..mac.clone() } });
+    }
+}
+
+pub fn statement_to_expression(statement: &mut Stmt) {
+    if let Stmt::Macro(invocation) = statement {
+        *statement = Stmt::Expr(
+            Expr::Macro(ExprMacro { attrs: invocation.attrs.clone(), mac: invocation.mac.clone() }),
+            invocation.semi_token,
+        );
+    }
+}
+
+/// The `name` of each `{name}` and `name$` in a format string.
+fn captured_names(format: &str) -> Vec<String> {
+    let format = format.replace("{{", "");
+    let placeholders = format
+        .split('{')
+        .skip(1)
+        .filter_map(|rest| rest.split_once('}'))
+        .map(|(inside, _)| inside.split_once(':').unwrap_or((inside, "")));
+    let names = placeholders.flat_map(|(name, options)| {
+        let counts = options
+            .split_inclusive('$')
+            .filter_map(|piece| piece.strip_suffix('$')?.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next());
+        std::iter::once(name.trim()).chain(counts.map(|count| count.trim_start_matches('0')))
+    });
+    names.filter(|name| name.starts_with(|c: char| !c.is_ascii_digit())).map(String::from).collect()
+}
+
+/// Prepares offloaded code: opens its macros, expands `matches!`, and writes a function that is passed by name as a closure.
+pub struct Prepare {
+    pub bindings: Bindings,
+}
+
+impl Prepare {
+    fn close_over(&self, method: &str, function: &mut Expr) {
+        let arity = match method {
+            "unwrap_or_else" | "then" => 0,
+            "fold" | "reduce" | "min_by" | "max_by" => 2,
+            "map" | "map_or" | "and_then" | "filter" | "filter_map" | "take_while" | "any" | "all" | "for_each"
+            | "position" | "find" | "is_some_and" | "min_by_key" | "max_by_key" | "from_fn" => 1,
+            _ => return,
+        };
+        let Expr::Path(path) = &*function else { return };
+        let Some(name) = path.path.segments.last().map(|segment| Name::of(&segment.ident)) else { return };
+        if !name.is_capitalised() && (path.path.get_ident().is_none() || self.bindings.find(&name).is_none()) {
+            let params: Vec<_> = (0..arity).map(|at| names::generated(format!("{at}_item"))).collect();
+            *function = parse_quote!(|#(#params),*| #path(#(#params),*));
+        }
+    }
+}
+
+impl VisitMut for Prepare {
+    track_scopes!();
+
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        let outer = self.bindings.0.len();
+        block.stmts.iter_mut().for_each(statement_to_expression);
+        syn::visit_mut::visit_block_mut(self, block);
+        self.bindings.0.truncate(outer);
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::Macro(invocation) if macro_name(&invocation.mac) == "matches" => {
+                let parts = |input: ParseStream| {
+                    let (matched, _, pat) = (
+                        input.parse::<Expr>()?,
+                        input.parse::<Token![,]>()?,
+                        Pat::parse_multi_with_leading_vert(input)?,
+                    );
+                    let guard: TokenStream = input.parse()?;
+                    let guard = guard.clone().into_iter().take(
+                        guard
+                            .into_iter()
+                            .count()
+                            .saturating_sub(usize::from(invocation.mac.tokens.to_string().ends_with(','))),
+                    );
+                    syn::parse2(quote!((match #matched { #pat #(#guard)* => true, _ => false })))
+                };
+                *expr = parts.parse2(invocation.mac.tokens.clone()).unwrap_or(expr.clone());
+            }
+            Expr::Macro(invocation)
+                if macro_name(&invocation.mac) == "vec"
+                    || FORMATTING.iter().any(|known| known.0 == macro_name(&invocation.mac)) =>
+            {
+                open_macro(expr)
+            }
+            Expr::MethodCall(call) => call
+                .args
+                .last_mut()
+                .into_iter()
+                .for_each(|function| self.close_over(&call.method.to_string(), function)),
+            Expr::Call(call) if call.func.to_token_stream().to_string().ends_with("from_fn") => {
+                call.args.last_mut().into_iter().for_each(|function| self.close_over("from_fn", function));
+            }
+            _ => {}
+        }
+        match expr {
+            Expr::Call(call) if opened(call).is_some() => call.args.iter_mut().for_each(|arg| self.visit_expr_mut(arg)),
+            _ => syn::visit_mut::visit_expr_mut(self, expr),
+        }
+    }
+}

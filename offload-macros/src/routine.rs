@@ -1,0 +1,310 @@
+//! `#[offload(routine)]`: the function stays as it is, and its IR is attached where a call can find it by type.
+//!
+//! A free function's rides on a braced struct of the function's name, so `use m::f as g` brings both. A method's is an
+//! impl of the runtime's `Call` for its type.
+
+use crate::bindings::Bindings;
+use crate::errors::Errors;
+use crate::expand::report;
+use crate::lower::{Lowering, Mode};
+use crate::names;
+use crate::prepare::Prepare;
+use offload_compiler::syntax as ir;
+use proc_macro2::{Group, Ident, Literal, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::visit_mut::VisitMut;
+use syn::{
+    Block, Expr, FnArg, GenericParam, Generics, ImplItem, Item, ItemFn, ItemImpl, ReceiverKind, ReturnType, Signature,
+    Type, parse_quote,
+};
+
+const OPERATORS: &[&str] =
+    &["add", "sub", "mul", "div", "rem", "bitand", "bitor", "bitxor", "shl", "shr", "neg", "not", "eq", "partial_cmp"];
+
+pub fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
+    let unlinted = names::unlinted();
+    match item {
+        Item::Fn(function) if function.sig.receiver().is_some() || has_word(function.sig.to_token_stream(), "Self") => {
+            errors.report(
+                &function.sig.ident,
+                "a method cannot be a routine by itself",
+                ["put `#[offload(routine)]` on its `impl`; methods that need the host can have an `impl` of their own"],
+            );
+            TokenStream::new()
+        }
+        Item::Fn(function) => free(function, errors),
+        Item::Impl(block) => {
+            let header = ItemImpl {
+                items: block.items.iter().filter(|item| matches!(item, ImplItem::Type(_))).cloned().collect(),
+                ..block.clone()
+            };
+            let methods = block
+                .items
+                .iter_mut()
+                .filter_map(|item| if let ImplItem::Fn(method) = item { Some(method) } else { None });
+            let linked = methods.map(|method| {
+                (
+                    method
+                        .attrs
+                        .iter()
+                        .filter(|attribute| attribute.path().is_ident("cfg"))
+                        .cloned()
+                        .collect::<Vec<_>>(),
+                    self::method(&header, &method.sig, &mut method.block, errors),
+                )
+            });
+            linked.map(|(conditions, linked)| quote!(#(#conditions)* #unlinted const _: () = { #linked };)).collect()
+        }
+        _ => TokenStream::new(),
+    }
+}
+
+fn has_word(tokens: TokenStream, word: &str) -> bool {
+    tokens.into_iter().any(|token| {
+        if let TokenTree::Group(group) = &token { has_word(group.stream(), word) } else { token.to_string() == word }
+    })
+}
+
+/// The receiver as a variable, since the witness is no method.
+fn rename_self(tokens: TokenStream) -> TokenStream {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let begins_path = |at: usize| matches!(tokens.get(at + 1), Some(TokenTree::Punct(colon)) if colon.as_char() == ':' && colon.spacing() == proc_macro2::Spacing::Joint);
+    let rename = |(at, token): (usize, &TokenTree)| match token {
+        TokenTree::Ident(ident) if ident == "self" && !begins_path(at) => names::blaming("self", ident.span()).into(),
+        TokenTree::Group(group) => {
+            let mut copy = Group::new(group.delimiter(), rename_self(group.stream()));
+            copy.set_span(group.span());
+            copy.into()
+        }
+        token => token.clone(),
+    };
+    tokens.iter().enumerate().map(rename).collect()
+}
+
+fn parameter_types(signature: &Signature) -> impl Iterator<Item = &Type> {
+    signature.inputs.iter().filter_map(|input| if let FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None })
+}
+
+fn result_type(signature: &Signature) -> TokenStream {
+    if let ReturnType::Type(_, ty) = &signature.output { ty.to_token_stream() } else { quote!(()) }
+}
+
+/// The body of a function that returns the routine's `Unit`. It also puts the routine's prints in order on CPU threads.
+fn unit(signature: &Signature, block: &mut Block, errors: &mut Errors) -> TokenStream {
+    let (rt, errors_before, refused) = (names::runtime(), errors.len(), quote!(::core::unreachable!()));
+    let opaque = parameter_types(signature)
+        .map(ToTokens::to_token_stream)
+        .chain([result_type(signature)])
+        .find(|ty| has_word(ty.clone(), "impl") || has_word(ty.clone(), "dyn"));
+    if let Some(ty) = opaque {
+        errors.report(
+            ty,
+            "a routine's types must have names",
+            ["write a type parameter, such as `<F: Fn(f64) -> f64>`; there are no trait objects on the GPU"],
+        );
+    } else if signature.asyncness.is_some() {
+        errors.report(signature.asyncness, "a routine cannot be `async`", ["remove `async`"]);
+    }
+    let mut code = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: block.clone() });
+    Prepare { bindings: Bindings::of(signature) }.visit_expr_mut(&mut code);
+    let outside = Bindings::default();
+    let mut lowering = Lowering::new(Mode::Routine, &signature.ident.to_string(), &outside, &code, errors);
+    let (mut params, mut declarations) = (Vec::new(), Vec::new());
+    for input in &signature.inputs {
+        let (pat, ty): (syn::Pat, TokenStream) = match input {
+            FnArg::Typed(typed) => ((*typed.pat).clone(), typed.ty.to_token_stream()),
+            FnArg::Receiver(receiver) => {
+                let name = syn::PatIdent {
+                    attrs: Vec::new(),
+                    by_ref: None,
+                    mutability: receiver.mutability,
+                    ident: Ident::new("self", receiver.self_token.span),
+                    subpat: None,
+                };
+                (
+                    syn::Pat::Ident(name),
+                    match &receiver.kind {
+                        ReceiverKind::Reference(_, lifetime, mutability) => quote!(&#lifetime #mutability Self),
+                        ReceiverKind::Typed(_, ty) => ty.to_token_stream(),
+                        _ => quote!(Self),
+                    },
+                )
+            }
+        };
+        params.push(lowering.pattern(&pat, false));
+        declarations.push(quote!(let #pat: #ty = #rt::never();));
+    }
+    let body = lowering.expr(&code);
+    let borrows_receiver = signature.receiver().is_some_and(|receiver| !matches!(receiver.kind, ReceiverKind::Value));
+    let review = offload_compiler::review(ir::Source { borrows_receiver, ..lowering.source(params, body, &[]) });
+    report(&mut lowering, review.problems);
+    if lowering.errors.len() > errors_before {
+        return refused;
+    }
+    if has_word(block.to_token_stream(), "!")
+        && signature.constness.is_none()
+        && block.to_token_stream().to_string().contains("print")
+    {
+        let printing = lowering.host.apply(&code, 0);
+        *block = syn::parse2(printing.into_token_stream()).unwrap_or(block.clone());
+    }
+    let (witness, result, describe) =
+        (lowering.witness.apply(&code, 0), result_type(signature), names::generated("describe"));
+    let described = lowering
+        .describe(quote!(#(#declarations)* let _ = || { loop {}; let result: #result = #witness; result }), &describe);
+    let (encoded, file) =
+        (Literal::byte_string(&review.source.encode()), quote_spanned!(signature.ident.span()=> ::core::file!()));
+    rename_self(quote!(#described #rt::answer::unit(#encoded, #file, ::core::cfg!(debug_assertions), #describe)))
+}
+
+/// A struct that carries the type and const parameters of `generics`, and how to name it.
+fn carrier(generics: &Generics) -> (TokenStream, TokenStream) {
+    let (mut declared, mut named, mut held) = (Vec::new(), Vec::new(), Vec::new());
+    for param in &generics.params {
+        match param {
+            GenericParam::Type(syn::TypeParam { ident, .. }) => {
+                declared.push(quote!(#ident: ?::core::marker::Sized));
+                named.push(ident);
+                held.push(ident);
+            }
+            GenericParam::Const(syn::ConstParam { ident, ty, .. }) => {
+                declared.push(quote!(const #ident: #ty));
+                named.push(ident);
+            }
+            GenericParam::Lifetime(_) => {}
+        }
+    }
+    (
+        quote!(pub struct __OffloadVia<#(#declared),*>(::core::marker::PhantomData<(#(fn(*mut #held),)*)>);),
+        quote!(__OffloadVia<#(#named),*>),
+    )
+}
+
+fn free(function: &mut ItemFn, errors: &mut Errors) -> TokenStream {
+    let (rt, unlinted, unit) = (names::runtime(), names::unlinted(), unit(&function.sig, &mut function.block, errors));
+    let (signature, visibility) = (&function.sig, &function.vis);
+    let (name, (carrier, via), (parameters, _, conditions)) =
+        (&signature.ident, carrier(&signature.generics), signature.generics.split_for_impl());
+    let (generics, types, output) = (signature.generics.params.iter(), parameter_types(signature), &signature.output);
+    let std = names::std_function(name).map(|(_, ty)| quote!(_: #ty));
+    quote! {
+        #[doc(hidden)]
+        #unlinted
+        #visibility struct #name {}
+
+        #unlinted
+        const _: () = {
+            #carrier
+            impl #name {
+                #[doc(hidden)]
+                pub fn __offload_link<#(#generics,)* __OffloadFn: ::core::ops::Fn(#(#types),*) #output>(_: #rt::Probe<#via>, function: __OffloadFn, #std) -> __OffloadFn #conditions {
+                    function
+                }
+            }
+            impl #parameters #rt::Linked for #via #conditions {
+                fn slot() -> #rt::Slot {
+                    #rt::Slot::Routine(|| { #unit })
+                }
+            }
+        };
+    }
+}
+
+/// Spells out `Self::Output`, which only the trait's own impl can resolve, and in a header also `Self`.
+struct Unabbreviate<'a> {
+    block: &'a ItemImpl,
+    in_header: bool,
+}
+
+impl VisitMut for Unabbreviate<'_> {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        if let Type::Path(path) = ty
+            && path.path.segments.first().is_some_and(|first| first.ident == "Self")
+        {
+            let associated = self.block.items.iter().find_map(|item| match (item, path.path.segments.iter().nth(1)) {
+                (ImplItem::Type(own), Some(wanted)) if own.ident == wanted.ident => Some(own.ty.clone()),
+                _ => None,
+            });
+            match associated {
+                Some(associated) => *ty = associated,
+                None if self.in_header && path.path.segments.len() == 1 => return *ty = (*self.block.self_ty).clone(),
+                None => {}
+            }
+            if !matches!(ty, Type::Path(path) if path.path.segments.len() > 1) && self.in_header {
+                return self.visit_type_mut(ty);
+            }
+        }
+        syn::visit_mut::visit_type_mut(self, ty);
+    }
+}
+
+fn method(block: &ItemImpl, signature: &Signature, body: &mut Block, errors: &mut Errors) -> TokenStream {
+    let (name, trait_name) = (
+        signature.ident.to_string(),
+        block.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| last.ident.to_string()),
+    );
+    // The host evaluates these, or they mean a copy.
+    if matches!(
+        (trait_name.as_deref(), &*name),
+        (Some("Zero"), "zero") | (Some("One"), "one") | (Some("Default"), "default") | (Some("Clone"), "clone")
+    ) {
+        return TokenStream::new();
+    }
+    let [mut inner, mut header] = [signature.clone(), signature.clone()];
+    Unabbreviate { block, in_header: false }.visit_signature_mut(&mut inner);
+    Unabbreviate { block, in_header: true }.visit_signature_mut(&mut header);
+    let (rt, unit, owner, hash) = (names::runtime(), unit(&inner, body, errors), &block.self_ty, names::hash(&name));
+
+    let mut generics = block.generics.clone();
+    generics.params.extend(header.generics.params.iter().cloned());
+    generics
+        .make_where_clause()
+        .predicates
+        .extend(header.generics.where_clause.iter().flat_map(|clause| clause.predicates.iter().cloned()));
+    let ((carrier, via), types) = (carrier(&generics), parameter_types(&header).collect::<Vec<_>>());
+    let is_operator =
+        trait_name.is_some() && signature.receiver().is_some() && OPERATORS.contains(&name.trim_end_matches("_assign"));
+    // Where nothing has to be inferred from them, the arguments may be whatever coerces to the parameters.
+    let is_plain = generics.type_params().count() + generics.const_params().count() == 0
+        && !is_operator
+        && block
+            .trait_
+            .as_ref()
+            .is_none_or(|(path, _)| path.segments.iter().all(|segment| segment.arguments.is_none()));
+    let (args, result) = if is_plain {
+        (quote!(__OffloadArgs), quote!(__OffloadResult))
+    } else {
+        (types.iter().rev().fold(quote!(()), |rest, ty| quote!((#ty, #rest))), result_type(&header))
+    };
+    let mut open = generics.clone();
+    open.params.extend::<Vec<GenericParam>>(if is_plain {
+        vec![parse_quote!(__OffloadClass), parse_quote!(#args), parse_quote!(#result)]
+    } else {
+        vec![parse_quote!(__OffloadClass)]
+    });
+    let ((parameters, _, conditions), open) = (generics.split_for_impl(), open.split_for_impl().0);
+    let (slot, overload) = if is_operator {
+        let right = match types.first() {
+            Some(Type::Reference(reference)) if matches!(&*name, "eq" | "partial_cmp") => {
+                reference.elem.to_token_stream()
+            }
+            other => other.map_or(quote!(()), ToTokens::to_token_stream),
+        };
+        let overload = quote!(#rt::Overload<#via, #hash, #right>);
+        (
+            quote!(<Self as #overload>::unit),
+            quote!(impl #parameters #overload for #owner #conditions { fn unit() -> #rt::Unit { #unit } }),
+        )
+    } else {
+        (quote!(|| { #unit }), TokenStream::new())
+    };
+    quote! {
+        #carrier
+        #overload
+        impl #open #rt::Call<#via, #hash, __OffloadClass, #args, #result> for #owner #conditions {
+            fn slot() -> #rt::Slot {
+                #rt::Slot::Routine(#slot)
+            }
+        }
+    }
+}

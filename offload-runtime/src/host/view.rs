@@ -1,0 +1,464 @@
+//! How a CPU thread sees a captured container: a pointer and a shape, never a whole `&mut [T]`.
+
+use super::Host;
+use crate::error::OrRaise;
+use crate::launch::{Read, Write};
+use crate::memory::{Array, Buffer, Container, Data, MAX_RANK};
+use crate::witness::{Capture, Offload};
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ops::{Deref, Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// What a view needs to know about its container's type.
+pub trait Viewed: Container {
+    /// Whether its elements are always contiguous and in row-major order.
+    const DENSE: bool = true;
+    /// What `shape` and `dim` return.
+    type Shape: for<'a> TryFrom<&'a [usize]>;
+}
+
+macro_rules! viewed {
+    ($([$($generics:tt)*] $type:ty => $shape:ty, $dense:expr;)*) => {$(
+        impl<$($generics)*> Viewed for $type {
+            const DENSE: bool = $dense;
+            type Shape = $shape;
+        }
+    )*};
+}
+
+viewed! {
+    [T] [T] => [usize; 1], true;
+    [T] Vec<T> => [usize; 1], true;
+    [T] Box<[T]> => [usize; 1], true;
+    [T, const N: usize] [T; N] => [usize; 1], true;
+    [T] crate::cudarc::driver::CudaSlice<T> => [usize; 1], true;
+    [T: Offload, const RANK: usize] Array<T, RANK> => [usize; RANK], true;
+    [C: Viewed + ?Sized] &C => C::Shape, C::DENSE;
+    [C: Viewed + ?Sized] &mut C => C::Shape, C::DENSE;
+    [C: Viewed + ?Sized, const EXCLUSIVE: bool] Data<'_, C, EXCLUSIVE> => C::Shape, C::DENSE;
+}
+
+#[cfg(feature = "ndarray")]
+macro_rules! ndarrays {
+    ($($rank:literal)*) => {$(viewed! {
+        [T] ndarray::ArrayRef<T, ndarray::Dim<[usize; $rank]>> => [usize; $rank], false;
+        [T, S: ndarray::Data<Elem = T>] ndarray::ArrayBase<S, ndarray::Dim<[usize; $rank]>, T> => [usize; $rank], false;
+    })*};
+}
+#[cfg(feature = "ndarray")]
+ndarrays!(1 2 3 4 5 6);
+
+/// A container's elements, which `A` guards. It can be written if `A` is not [`ReadOnly`].
+pub struct View<'a, C: Container + ?Sized, A> {
+    pub(super) base: *mut C::Element,
+    pub(super) len: usize,
+    shape: [usize; MAX_RANK],
+    strides: [isize; MAX_RANK],
+    pub(super) access: A,
+    borrow: PhantomData<&'a ()>,
+}
+
+/// The elements are only read. To call a `&mut self` method and use its result, first write `let item = &mut items[i];`.
+#[derive(Clone, Copy)]
+pub struct ReadOnly;
+
+/// The launch test has shown that no two iterations share an element that one writes.
+#[derive(Clone, Copy)]
+pub struct Disjoint;
+
+/// One iteration's right to elements, under `independent`.
+#[derive(Clone, Copy)]
+pub struct Claiming<'a> {
+    claims: &'a Claims,
+    iteration: u64,
+}
+
+/// For each element, an iteration that has touched it, from 1, and below that `READ`, `SHARED` or `WRITTEN`.
+pub struct Claims {
+    words: Vec<AtomicU64>,
+    name: &'static str,
+}
+
+const READ: u64 = 0;
+const SHARED: u64 = 1;
+const WRITTEN: u64 = 2;
+
+/// What happens before elements are touched.
+pub trait Access: Copy {
+    /// `elements` are in row-major order.
+    #[inline]
+    fn touch(&self, _elements: Range<usize>, _writes: bool) {}
+}
+
+/// An [`Access`] that allows writing.
+pub trait Exclusive: Access {}
+
+impl Access for ReadOnly {}
+impl Access for Disjoint {}
+impl Exclusive for Disjoint {}
+impl Exclusive for Claiming<'_> {}
+
+impl Access for Claiming<'_> {
+    #[inline]
+    #[track_caller]
+    fn touch(&self, elements: Range<usize>, writes: bool) {
+        let mine = (self.iteration + 1) << 2;
+        for (at, word) in self.claims.words.get(elements.clone()).into_iter().flatten().enumerate() {
+            let claim = |seen: u64| match seen {
+                0 => Some(mine | if writes { WRITTEN } else { READ }),
+                _ if seen == mine | READ && writes => Some(mine | WRITTEN),
+                _ if seen != mine | READ && seen % 4 == READ && !writes => Some(seen | SHARED),
+                _ => None,
+            };
+            if let Err(seen) = word.fetch_update(Relaxed, Relaxed, claim)
+                && seen != mine | WRITTEN
+                && (writes || seen % 4 == WRITTEN)
+            {
+                self.refuse(elements.start + at, (seen >> 2) - 1);
+            }
+        }
+    }
+}
+
+impl Claiming<'_> {
+    #[cold]
+    #[track_caller]
+    fn refuse(&self, element: usize, rival: u64) -> ! {
+        let numbers = [element as u64, rival.min(self.iteration), rival.max(self.iteration)];
+        panic!(
+            "{}",
+            numbers.iter().fold(offload_compiler::false_claim(self.claims.name), |text, number| text.replacen(
+                "{}",
+                &number.to_string(),
+                1
+            ))
+        )
+    }
+}
+
+impl<C: Container + ?Sized, A: Copy> Clone for View<'_, C, A> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<C: Container + ?Sized, A: Copy> Copy for View<'_, C, A> {}
+
+// SAFETY: threads share only elements that none of them writes, or atomics.
+unsafe impl<C: Container<Element: Sync> + ?Sized, A: Sync> Sync for View<'_, C, A> {}
+// SAFETY: as above.
+unsafe impl<C: Container<Element: Sync> + ?Sized, A: Sync> Send for View<'_, C, A> {}
+
+/// The elements of a container that is only read.
+#[inline]
+pub fn view<'a, C: Viewed + ?Sized>(capture: &Read<'a, C>) -> View<'a, C, ReadOnly> {
+    // SAFETY: it is borrowed for `'a`, and nothing is written.
+    unsafe { View::of(C::buffer(capture.0), false, ReadOnly) }
+}
+
+/// The elements of a container that is written.
+///
+/// # Safety
+/// Only the iterations of the launch that holds `capture` use it, which the launch test allows to run together.
+#[inline]
+pub unsafe fn view_mut<'a, C: Viewed + ?Sized>(capture: &Write<'a, C>) -> View<'a, C, Disjoint> {
+    // SAFETY: it is borrowed exclusively for `'a`.
+    unsafe { View::of(capture.buffer, true, Disjoint) }
+}
+
+/// The claims on a capture's elements, which are none if the launch test has shown the iterations to be independent.
+pub fn claims<C: ?Sized>(host: &Host, number: usize, capture: &Write<C>, name: &'static str) -> Claims {
+    let len = if host.claims(number) { capture.buffer.len() } else { 0 };
+    Claims { words: std::iter::repeat_with(AtomicU64::default).take(len).collect(), name }
+}
+
+/// `view` as one iteration sees it.
+#[inline]
+pub fn claiming<'a, C: Viewed + ?Sized>(
+    view: View<'a, C, Disjoint>,
+    claims: &'a Claims,
+    iteration: u64,
+) -> View<'a, C, Claiming<'a>> {
+    View {
+        base: view.base,
+        len: view.len,
+        shape: view.shape,
+        strides: view.strides,
+        access: Claiming { claims, iteration },
+        borrow: PhantomData,
+    }
+}
+
+impl<'a, C: Viewed + ?Sized, A: Access> View<'a, C, A> {
+    #[inline]
+    pub(super) unsafe fn of(buffer: Buffer<'a>, write: bool, access: A) -> Self {
+        let mut view = Self {
+            base: std::ptr::null_mut(),
+            len: buffer.len(),
+            shape: [0; MAX_RANK],
+            strides: [0; MAX_RANK],
+            access,
+            borrow: PhantomData,
+        };
+        view.shape[..C::RANK].copy_from_slice(&buffer.shape()[..C::RANK]);
+        // SAFETY: the caller's.
+        unsafe {
+            if C::DENSE {
+                view.base = buffer.value(write).or_raise().cast();
+            } else {
+                let host = buffer.on_host(write).or_raise();
+                (view.base, view.strides) = (host.base.cast(), host.strides);
+            }
+        }
+        view
+    }
+
+    /// The same shape over other, dense elements.
+    pub(super) fn over(mut self, base: *mut C::Element) -> Self {
+        self.base = base;
+        (0..C::RANK)
+            .for_each(|axis| self.strides[axis] = self.shape[axis + 1..C::RANK].iter().product::<usize>() as isize);
+        self
+    }
+
+    #[inline]
+    #[track_caller]
+    fn element(&self, position: &[usize], writes: bool) -> *mut C::Element {
+        let (mut flat, mut offset) = (0, 0);
+        for (axis, &at) in position.iter().enumerate() {
+            let len = if position.len() == 1 { self.len } else { self.shape[axis] };
+            if at >= len {
+                out_of_bounds(len, at);
+            }
+            (flat, offset) = (flat * len + at, offset + at as isize * self.strides[axis]);
+        }
+        self.access.touch(flat..flat + 1, writes);
+        // SAFETY: each position is within its axis.
+        unsafe { self.base.offset(if C::DENSE { flat as isize } else { offset }) }
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The length of each axis.
+    #[inline]
+    pub fn shape(&self) -> C::Shape {
+        self.shape[..C::RANK].try_into().unwrap_or_else(|_| unreachable!("a shape has a length for each axis"))
+    }
+
+    /// The lengths of two axes.
+    #[inline]
+    pub fn dim<D: From<C::Shape>>(&self) -> D {
+        self.shape().into()
+    }
+
+    /// The length of the first axis.
+    #[inline]
+    pub fn nrows(&self) -> usize {
+        self.shape[0]
+    }
+
+    /// The length of the second axis.
+    #[inline]
+    pub fn ncols(&self) -> usize {
+        self.shape[1]
+    }
+
+    /// All elements, at rank 1.
+    #[inline]
+    pub fn as_slice(&self) -> View<'a, [C::Element], A> {
+        const { assert!(C::DENSE, "offloaded code cannot iterate over an ndarray array or slice it; index it") };
+        View {
+            base: self.base,
+            len: self.len,
+            shape: [self.len; MAX_RANK],
+            strides: self.strides,
+            access: self.access,
+            borrow: PhantomData,
+        }
+    }
+
+    /// All elements, at rank 1.
+    #[inline]
+    pub fn as_mut_slice(&self) -> View<'a, [C::Element], A> {
+        self.as_slice()
+    }
+
+    /// An element, if it exists.
+    #[inline]
+    pub fn get(&self, at: usize) -> Option<&C::Element> {
+        (at < self.len).then(|| &self[at])
+    }
+
+    /// The elements, each touched only when it is reached.
+    #[inline]
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &C::Element> + ExactSizeIterator {
+        Lazily(0..self.len, |at: usize| &self[at])
+    }
+}
+
+impl<C: Viewed + ?Sized, A: Exclusive> View<'_, C, A> {
+    /// An element, if it exists.
+    #[inline]
+    pub fn get_mut(&mut self, at: usize) -> Option<&mut C::Element> {
+        (at < self.len).then(|| &mut self[at])
+    }
+
+    /// Exchanges two elements.
+    #[inline]
+    #[track_caller]
+    pub fn swap(&mut self, a: usize, b: usize) {
+        // SAFETY: both are this iteration's, and `swap` allows them to be the same.
+        unsafe { self.element(&[a], true).swap(self.element(&[b], true)) }
+    }
+
+    /// The elements, each touched only when it is reached.
+    #[inline]
+    pub fn iter_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut C::Element> + ExactSizeIterator {
+        // SAFETY: each position comes once, and `self` stays borrowed.
+        Lazily(0..self.len, |at: usize| unsafe { &mut *self.element(&[at], true) })
+    }
+}
+
+/// As `Map`, but it makes nothing of the items that it skips.
+struct Lazily<F>(Range<usize>, F);
+
+impl<T, F: Fn(usize) -> T> Iterator for Lazily<F> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> {
+        self.0.next().map(&self.1)
+    }
+
+    fn nth(&mut self, skipped: usize) -> Option<T> {
+        self.0.nth(skipped).map(&self.1)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl<T, F: Fn(usize) -> T> DoubleEndedIterator for Lazily<F> {
+    fn next_back(&mut self) -> Option<T> {
+        self.0.next_back().map(&self.1)
+    }
+
+    fn nth_back(&mut self, skipped: usize) -> Option<T> {
+        self.0.nth_back(skipped).map(&self.1)
+    }
+}
+
+impl<T, F: Fn(usize) -> T> ExactSizeIterator for Lazily<F> {}
+
+#[cold]
+#[track_caller]
+fn out_of_bounds(len: usize, at: usize) -> ! {
+    panic!("index out of bounds: the len is {len} but the index is {at}")
+}
+
+/// What can index a view.
+pub trait Position<T> {
+    /// An element, or a slice of them.
+    type Output: ?Sized;
+
+    /// Checks the position, and returns where it points.
+    fn locate<C: Viewed<Element = T> + ?Sized, A: Access>(self, view: &View<C, A>, writes: bool) -> *mut Self::Output;
+}
+
+macro_rules! positions {
+    ($([$($generics:tt)*] $type:ty => |$at:ident, $view:ident, $writes:ident| -> $output:ty $body:block)*) => {$(
+        impl<T, $($generics)*> Position<T> for $type {
+            type Output = $output;
+
+            #[inline]
+            #[track_caller]
+            fn locate<C: Viewed<Element = T> + ?Sized, A: Access>(self, $view: &View<C, A>, $writes: bool) -> *mut $output {
+                let $at = self;
+                $body
+            }
+        }
+    )*};
+    (tuples $($type:ty, $rank:literal;)*) => {$(
+        positions!([] $type => |at, view, writes| -> T { view.element(&<[usize; $rank]>::from(at), writes) });
+    )*};
+    (ranges $($type:ty),*) => {$(
+        positions!([] $type => |at, view, writes| -> [T] {
+            // A slice of nothing panics as a slice of elements would, and touches no memory.
+            let (len, view) = (UNITS[..view.len][at.clone()].len(), view.as_slice());
+            let start = if let std::ops::Bound::Included(start) = std::ops::RangeBounds::<usize>::start_bound(&at) { *start } else { 0 };
+            view.access.touch(start..start + len, writes);
+            std::ptr::slice_from_raw_parts_mut(view.base.wrapping_add(start), len)
+        });
+    )*};
+}
+
+const UNITS: &[()] = &[(); usize::MAX];
+
+positions! {
+    [] usize => |at, view, writes| -> T { view.element(&[at], writes) }
+    [const RANK: usize] [usize; RANK] => |at, view, writes| -> T { view.element(&at, writes) }
+}
+positions!(tuples (usize, usize), 2; (usize, usize, usize), 3; (usize, usize, usize, usize), 4;);
+positions!(ranges Range<usize>, RangeFrom<usize>, RangeTo<usize>, RangeFull, RangeInclusive<usize>, RangeToInclusive<usize>);
+
+impl<C: Viewed + ?Sized, A: Access, P: Position<C::Element>> Index<P> for View<'_, C, A> {
+    type Output = P::Output;
+
+    #[inline]
+    #[track_caller]
+    fn index(&self, at: P) -> &P::Output {
+        // SAFETY: it is in range, and no other iteration writes it.
+        unsafe { &*at.locate(self, false) }
+    }
+}
+
+impl<C: Viewed + ?Sized, A: Exclusive, P: Position<C::Element>> IndexMut<P> for View<'_, C, A> {
+    #[inline]
+    #[track_caller]
+    fn index_mut(&mut self, at: P) -> &mut P::Output {
+        // SAFETY: it is in range, and no other iteration touches it.
+        unsafe { &mut *at.locate(self, true) }
+    }
+}
+
+/// A small value from outside the loop, copied so that the optimiser knows that the loop's stores leave it alone.
+pub struct Near<'a, T: ?Sized> {
+    copy: MaybeUninit<[u128; 2]>,
+    original: &'a T,
+}
+
+/// Brings a capture near.
+#[inline(always)]
+pub fn near<T: Capture>(original: &T) -> Near<'_, T> {
+    let mut copy = MaybeUninit::<[u128; 2]>::uninit();
+    if Near::<T>::COPIED {
+        // SAFETY: it fits, and it is plain data.
+        unsafe { copy.as_mut_ptr().cast::<T>().copy_from_nonoverlapping(original, 1) };
+    }
+    Near { copy, original }
+}
+
+impl<T: Capture> Near<'_, T> {
+    const COPIED: bool = T::COPIES && size_of::<T>() <= 32 && align_of::<T>() <= 16;
+}
+
+impl<T: Capture> Deref for Near<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: `near` made the copy.
+        if Self::COPIED { unsafe { &*self.copy.as_ptr().cast() } } else { self.original }
+    }
+}

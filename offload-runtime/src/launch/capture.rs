@@ -1,0 +1,114 @@
+//! The borrows that a launch holds.
+
+use crate::cuda::{DeviceBuffer, Gpu};
+use crate::error::Result;
+use crate::memory::{Buffer, ContainerMut, Growable};
+use crate::witness::{Capture, Offload};
+use std::cell::RefCell;
+use std::marker::PhantomData;
+
+/// A capture, without its type.
+pub trait Captured {
+    /// Where it lies. It may be written through if the capture is exclusive.
+    fn buffer(&self) -> Buffer<'_>;
+
+    /// Appends what a kernel pushed.
+    ///
+    /// # Safety
+    /// As for [`Growable::extend_from_device`].
+    unsafe fn grow(&self, _gpu: &'static Gpu, _items: DeviceBuffer, _count: usize) -> Result<()> {
+        unreachable!("only `Pushes` is pushed onto")
+    }
+}
+
+/// A capture that is only read, or whose elements are atomics.
+pub struct Read<'a, T: ?Sized>(pub &'a T);
+
+/// Borrows a capture for reading.
+#[inline]
+pub fn read<T: ?Sized>(value: &T) -> Read<'_, T> {
+    Read(value)
+}
+
+impl<T: Capture + ?Sized> Captured for Read<'_, T> {
+    #[inline]
+    fn buffer(&self) -> Buffer<'_> {
+        self.0.captured()
+    }
+}
+
+/// Reaches a container through any references, so that `y: &mut [T]` needs no `mut` of its own.
+pub trait Writable {
+    /// The container.
+    #[inline]
+    fn __offload_mut(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl<T> Writable for [T] {}
+impl<T> Writable for Vec<T> {}
+impl<T, const N: usize> Writable for [T; N] {}
+impl<T: Offload, const RANK: usize> Writable for crate::Array<T, RANK> {}
+impl<T> Writable for crate::cudarc::driver::CudaSlice<T> {}
+#[cfg(feature = "ndarray")]
+impl<T, D> Writable for ndarray::ArrayRef<T, D> {}
+impl<C: crate::memory::Container + ?Sized> Writable for crate::memory::Data<'_, C, true> {}
+
+/// A container whose elements are written.
+pub struct Write<'a, C: ?Sized> {
+    pub(crate) buffer: Buffer<'a>,
+    container: PhantomData<&'a mut C>,
+}
+
+/// Borrows a container for writing.
+#[inline]
+pub fn write<C: ContainerMut + ?Sized>(container: &mut C) -> Write<'_, C> {
+    Write { buffer: container.buffer_mut(), container: PhantomData }
+}
+
+impl<C: ?Sized> Captured for Write<'_, C> {
+    #[inline]
+    fn buffer(&self) -> Buffer<'_> {
+        self.buffer
+    }
+}
+
+/// A value that is assigned.
+pub struct Variable<'a, T> {
+    pub(crate) at: *mut T,
+    borrow: PhantomData<&'a mut T>,
+}
+
+/// Borrows a value for assigning.
+#[inline]
+pub fn variable<T>(value: &mut T) -> Variable<'_, T> {
+    Variable { at: value, borrow: PhantomData }
+}
+
+impl<T: Offload> Captured for Variable<'_, T> {
+    #[inline]
+    fn buffer(&self) -> Buffer<'_> {
+        Buffer::of_bytes(self.at.cast(), size_of::<T>())
+    }
+}
+
+/// A container that is pushed onto.
+pub struct Pushes<'a, C: ?Sized>(pub(crate) RefCell<&'a mut C>);
+
+/// Borrows a container for pushing.
+pub fn pushes<C: Growable + ?Sized>(container: &mut C) -> Pushes<'_, C> {
+    Pushes(RefCell::new(container))
+}
+
+impl<C: Growable + ?Sized> Captured for Pushes<'_, C> {
+    /// The loop cannot look at the elements that are there.
+    fn buffer(&self) -> Buffer<'_> {
+        Buffer::of_bytes(std::ptr::dangling(), 0)
+    }
+
+    unsafe fn grow(&self, gpu: &'static Gpu, items: DeviceBuffer, count: usize) -> Result<()> {
+        // SAFETY: the caller's.
+        unsafe { self.0.borrow_mut().extend_from_device(gpu, items, count) }
+    }
+}

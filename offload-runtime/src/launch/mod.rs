@@ -1,0 +1,145 @@
+//! What the generated code calls to run a loop or a region.
+
+mod capture;
+mod events;
+mod gpu;
+mod instance;
+mod lane;
+
+use crate::device::{self, Target};
+use crate::error::OrRaise;
+use crate::host::Host;
+use crate::stats;
+use crate::witness::answer::Describe;
+pub use capture::{Captured, Pushes, Read, Variable, Writable, Write, pushes, read, variable, write};
+pub(crate) use instance::Memo;
+pub use instance::Site;
+pub use lane::sync;
+use offload_compiler::schedule::Refusal;
+use std::cell::Cell;
+
+thread_local! {
+    /// Whether this thread is running a region loop by loop, which counts as one loop all the same.
+    static IN_REGION: Cell<bool> = const { Cell::new(false) };
+}
+
+#[inline]
+pub(crate) fn count_parallel_loop() {
+    if !IN_REGION.get() {
+        stats::record(|stats| stats.parallel_loops += 1);
+    }
+}
+
+/// One run of a loop or a region.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    pub(crate) site: &'static Site,
+    pub(crate) describe: Describe,
+    pub(crate) captures: &'a [&'a dyn Captured],
+}
+
+impl<'a> Launch<'a> {
+    /// # Safety
+    /// The macro made `site` and `describe` from one piece of code, whose captures these are, in order.
+    #[inline]
+    pub unsafe fn new(site: &'static Site, describe: Describe, captures: &'a [&'a dyn Captured]) -> Self {
+        Self { site, describe, captures }
+    }
+
+    /// Runs a loop on the GPU if `on_gpu` allows it. Otherwise returns the host that must run it.
+    #[inline]
+    pub fn run_loop(self, on_gpu: bool) -> Option<Host<'a>> {
+        match device::current() {
+            Target::Gpu(gpu) if on_gpu => self.loop_on(gpu).then(|| Host::new(self, true)),
+            target => Some(Host::new(self, !matches!(target, Target::Serial))),
+        }
+    }
+
+    /// Returns whether the host has to run it after all.
+    fn loop_on(self, gpu: &'static crate::cuda::Gpu) -> bool {
+        match gpu::run(self, gpu).or_raise() {
+            Ok(_) => count_parallel_loop(),
+            Err(Refusal::Unsuited(why)) => {
+                self.site.say_once(format_args!("this loop runs on CPU threads, because {why}"));
+                return true;
+            }
+            // The host's own test fails too, and says so.
+            Err(Refusal::Dependent(_)) => return true,
+        }
+        false
+    }
+
+    /// Runs a region as one kernel, and returns the exchanges that the host must repeat, as positions in `swaps`.
+    /// Otherwise the host must run it, while it holds the guard.
+    pub fn run_region(self, on_gpu: bool, swaps: &[(usize, usize)]) -> Result<Vec<usize>, RegionOnHost> {
+        let device = device::current();
+        if let (Target::Gpu(gpu), true) = (device, on_gpu) {
+            match gpu::run(self, gpu).or_raise() {
+                Ok(holds) => {
+                    count_parallel_loop();
+                    return Ok(exchanges(holds, swaps));
+                }
+                Err(Refusal::Unsuited(why) | Refusal::Dependent(why)) if !why.is_empty() => {
+                    self.site.say_once(format_args!("this region runs as a launch for each loop, because {why}"));
+                }
+                Err(_) => {}
+            }
+        }
+        Err(RegionOnHost::enter(on_gpu))
+    }
+}
+
+/// The shortest sequence of `swaps` after which each capture holds what `holds` says, as pairs of it and its source.
+fn exchanges(holds: Vec<(usize, usize)>, swaps: &[(usize, usize)]) -> Vec<usize> {
+    let start: Vec<_> = holds.iter().map(|&(capture, _)| (capture, capture)).collect();
+    let mut reached = vec![(start, Vec::new())];
+    for at in 0.. {
+        let (state, path) = reached[at].clone();
+        if state == holds {
+            return path;
+        }
+        for (number, &(a, b)) in swaps.iter().enumerate() {
+            let source = |capture| state.iter().find(|pair| pair.0 == capture).map_or(capture, |pair| pair.1);
+            let next: Vec<_> = state
+                .iter()
+                .map(|&(capture, _)| {
+                    (
+                        capture,
+                        source(if capture == a {
+                            b
+                        } else if capture == b {
+                            a
+                        } else {
+                            capture
+                        }),
+                    )
+                })
+                .collect();
+            if reached.iter().all(|known| known.0 != next) {
+                reached.push((next, [&path[..], &[number]].concat()));
+            }
+        }
+    }
+    unreachable!("the region made this permutation from these exchanges")
+}
+
+/// Lives while the host runs a region loop by loop.
+pub struct RegionOnHost {
+    was_in_region: bool,
+    /// The region's `if(..)`, which its loops follow.
+    pub on_gpu: bool,
+}
+
+impl RegionOnHost {
+    /// Counts the region.
+    pub fn enter(on_gpu: bool) -> Self {
+        count_parallel_loop();
+        Self { was_in_region: IN_REGION.replace(true), on_gpu }
+    }
+}
+
+impl Drop for RegionOnHost {
+    fn drop(&mut self) {
+        IN_REGION.set(self.was_in_region);
+    }
+}

@@ -1,0 +1,169 @@
+//! Turns probes into the compiler's slots.
+
+use super::{Call, Capture, Linked, Offload, Probe, Typed};
+use crate::error::OrRaise;
+use offload_compiler::syntax::Source;
+use offload_compiler::ty::{RecordKind, Ty};
+use offload_compiler::unit::{Slot, Unit};
+
+/// What rustc has said so far about one piece of code.
+#[derive(Default)]
+pub struct Answers {
+    pub(super) slots: Vec<Slot>,
+    captures: Vec<Ty>,
+}
+
+/// Fills in [`Answers`]. Its address tells one instantiation of generic code from another.
+pub type Describe = fn(&mut Answers);
+
+/// The one value of a closure that captures only probes.
+fn conjure<F: Copy>() -> F {
+    const { assert!(size_of::<F>() == 0, "a name in upper case must be a constant or a static in offloaded code") };
+    // SAFETY: `F` has no bytes, it is `Copy`, and the caller was given one.
+    unsafe { std::mem::zeroed() }
+}
+
+/// `describe` as a function.
+#[inline]
+pub fn describer<F: Fn(&mut Answers) + Copy>(_describe: F) -> Describe {
+    |answers| conjure::<F>()(answers)
+}
+
+/// The unit whose IR is `encoded`.
+pub fn unit(encoded: &[u8], file: &'static str, debug: bool, describe: Describe) -> Unit {
+    let mut answers = Answers::default();
+    describe(&mut answers);
+    Unit { source: Source::decode(encoded), captures: answers.captures, slots: answers.slots, file, debug }
+}
+
+/// The next capture's type.
+pub fn capture<T: Capture + ?Sized>(answers: &mut Answers, _: Probe<T>) {
+    answers.captures.push(T::ty());
+}
+
+/// An expression's type.
+pub fn ty<T: Typed + ?Sized>(answers: &mut Answers, _: Probe<T>) {
+    answers.slots.push(Slot::Type(T::ty()));
+}
+
+/// The type of an expression that is laid out in memory.
+pub fn stored<T: Offload>(answers: &mut Answers, probe: Probe<T>) {
+    ty(answers, probe);
+}
+
+/// The type of a vector's elements.
+pub fn element<T: Offload>(answers: &mut Answers, _: Probe<Vec<T>>) {
+    answers.slots.push(Slot::Type(T::ty()));
+}
+
+/// A constant's value.
+pub fn constant<T: Capture + ?Sized>(answers: &mut Answers, _: Probe<T>, value: &T) {
+    answers.slots.push(constant_of(value));
+}
+
+pub(super) fn constant_of<T: Capture + ?Sized>(value: &T) -> Slot {
+    fn fixed(ty: Ty, len: usize) -> Ty {
+        match ty {
+            Ty::Ref(referent) => Ty::Ref(fixed(Ty::clone(&referent), len).into()),
+            Ty::Buffer(element, _) => Ty::Array(element, len),
+            ty => ty,
+        }
+    }
+    let buffer = value.captured();
+    let ty = fixed(T::ty(), buffer.len());
+    assert!(
+        !ty.contains(&|ty| matches!(ty, Ty::Atomic(_))),
+        "offloaded code reaches a static atomic only by calling its methods in the loop itself"
+    );
+    let mut bytes = vec![0; ty.peeled().size()];
+    // SAFETY: it is only read, and the buffer holds a value of this type.
+    unsafe { copy_value(ty.peeled(), buffer.value(false).or_raise(), &mut bytes) };
+    Slot::Constant(ty, bytes)
+}
+
+/// Copies the initialised bytes of a value, and leaves the rest of `to` as it is.
+///
+/// # Safety
+/// `from` points to a value of `ty`.
+pub(crate) unsafe fn copy_value(ty: &Ty, from: *const u8, to: &mut [u8]) {
+    // SAFETY: each part lies within the value, a primitive has no padding, and an option's value is read only if it has one.
+    unsafe {
+        match ty {
+            Ty::Array(element, len) => {
+                (0..*len).map(|at| at * element.size()).for_each(|at| copy_value(element, from.add(at), &mut to[at..]))
+            }
+            Ty::Record(_) if ty.is(RecordKind::Option) && *from == 0 => to[..ty.size()].fill(0),
+            Ty::Record(record) => record
+                .fields
+                .iter()
+                .for_each(|field| copy_value(&field.ty, from.add(field.offset), &mut to[field.offset..])),
+            _ => to[..ty.size()].copy_from_slice(std::slice::from_raw_parts(from, ty.size())),
+        }
+    }
+}
+
+/// What a method or an associated function is.
+pub fn call<const NAME: u64, Class, Via, T, Args, R>(answers: &mut Answers, _: Probe<T>, _: Probe<Args>, _: Probe<R>)
+where
+    T: Call<Via, NAME, Class, Args, R> + ?Sized,
+{
+    answers.slots.push(T::slot());
+}
+
+/// What a free function is. For std's, the type of its result is all that matters.
+pub fn function<L: Linked>(answers: &mut Answers, _: Probe<L>) {
+    answers.slots.push(L::slot());
+}
+
+/// Replaces the last slot by a result's type, unless it names a routine.
+pub fn or_result<R: Typed>(answers: &mut Answers, _: Probe<R>) {
+    if let Some(slot @ Slot::Plain) = answers.slots.last_mut() {
+        *slot = Slot::Type(R::ty());
+    }
+}
+
+/// A format string.
+pub fn format<F: Fn(&[&[u8]]) -> String + Copy>(answers: &mut Answers, _format: F) {
+    answers.slots.push(Slot::Format(|args| conjure::<F>()(args), Vec::new()));
+}
+
+/// What offloaded code can print.
+#[diagnostic::on_unimplemented(
+    message = "offloaded code cannot print a `{Self}`",
+    note = "it can print what can live on the GPU, and string literals; print a slice element by element"
+)]
+pub trait Printable<Via> {
+    /// What is recorded.
+    type Value: Offload;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Offload> Printable<()> for T {
+    type Value = T;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Printable<Via>, Via> Printable<(Via,)> for &T {
+    type Value = T::Value;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Printable<Via>, Via> Printable<(Via,)> for &mut T {
+    type Value = T::Value;
+}
+
+/// The type of the last format string's next argument, which `value` takes on too.
+pub fn printed<T: Printable<Via, Value = V>, Via, V: Offload>(answers: &mut Answers, _: Probe<T>, _value: Probe<V>) {
+    if let Some(Slot::Format(_, types)) = answers.slots.last_mut() {
+        types.push(V::ty());
+    }
+}
+
+/// An argument of a format string.
+///
+/// # Safety
+/// `bytes` are those of a `V`.
+pub unsafe fn argument<V: Copy>(bytes: &[u8], _: Probe<V>) -> V {
+    // SAFETY: the caller's.
+    unsafe { bytes[..size_of::<V>()].as_ptr().cast::<V>().read_unaligned() }
+}
