@@ -4,4 +4,6 @@ mod array;
 mod devices;
 mod emulator;
 mod faults;
+#[cfg(feature = "fft")]
+mod fft;
 mod support;
