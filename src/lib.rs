@@ -6,6 +6,10 @@ extern crate self as offload;
 pub use offload_macros::{Offload, offload};
 #[doc(hidden)]
 pub use offload_runtime::__private;
+#[cfg(feature = "blas")]
+pub mod blas;
+
+pub use offload_runtime::Offload;
 #[cfg(feature = "fft")]
 pub use offload_runtime::fft;
 pub use offload_runtime::{Array, Device, Error, Offload, Result, Stats, cudarc, devices, on, stats, sync};

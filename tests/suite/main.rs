@@ -1,6 +1,8 @@
 //! The integration tests. They run on the default device, and `devices` runs them again on each of the others.
 
 mod array;
+#[cfg(feature = "blas")]
+mod blas;
 mod devices;
 mod emulator;
 mod faults;
