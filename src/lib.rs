@@ -8,6 +8,7 @@ pub use offload_macros::{Offload, offload};
 pub use offload_runtime::__private;
 #[cfg(feature = "blas")]
 pub mod blas;
+pub mod ops;
 
 pub use offload_runtime::Offload;
 #[cfg(feature = "fft")]

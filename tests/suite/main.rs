@@ -8,4 +8,5 @@ mod emulator;
 mod faults;
 #[cfg(feature = "fft")]
 mod fft;
+mod ops;
 mod support;
