@@ -5,6 +5,7 @@ mod array;
 mod blas;
 mod devices;
 mod emulator;
+mod examples;
 mod faults;
 #[cfg(feature = "fft")]
 mod fft;
