@@ -10,4 +10,5 @@ mod faults;
 #[cfg(feature = "fft")]
 mod fft;
 mod ops;
+mod methods;
 mod support;
