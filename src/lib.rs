@@ -10,7 +10,6 @@ pub use offload_runtime::__private;
 pub mod blas;
 pub mod ops;
 
-pub use offload_runtime::Offload;
 #[cfg(feature = "fft")]
 pub use offload_runtime::fft;
 pub use offload_runtime::{Array, Device, Error, Offload, Result, Stats, cudarc, devices, on, stats, sync};

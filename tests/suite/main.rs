@@ -9,6 +9,6 @@ mod examples;
 mod faults;
 #[cfg(feature = "fft")]
 mod fft;
-mod ops;
 mod methods;
+mod ops;
 mod support;

@@ -8,7 +8,12 @@ use crate::ty::{Field, Prim, Record, RecordKind, Ty};
 
 fn pair(kind: RecordKind, first: Prim, second: Prim) -> Ty {
     let field = |prim| Field { name: "", offset: 0, ty: Ty::Prim(prim) };
-    Ty::Record(Arc::new(Record { kind, size: 0, fields: vec![field(first), field(second)] }))
+    Ty::Record(Arc::new(Record {
+        kind,
+        size: 0,
+        operators: Default::default(),
+        fields: vec![field(first), field(second)],
+    }))
 }
 
 #[test]

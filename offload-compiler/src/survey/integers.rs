@@ -230,7 +230,9 @@ impl Interpreter<'_, '_> {
                         return (left.lo > whole.lo || right.lo >= 0 || right.hi < -1).then(|| Value::truth(false));
                     }
                     _ => {
-                        return right.within(Interval::new(0, i128::from(prim.bits()) - 1)).then(|| Value::truth(false));
+                        return right
+                            .within(Interval::new(0, i128::from(prim.bits()) - 1))
+                            .then(|| Value::truth(false));
                     }
                 };
                 // With one side out of reach, passing the check is a fact that later code can use.
