@@ -11,7 +11,7 @@ pub mod ir;
 mod plan;
 pub mod prelude;
 pub mod problem;
-mod report;
+pub mod report;
 pub mod schedule;
 mod specialise;
 mod survey;

@@ -1,7 +1,7 @@
 //! A schedule in words, for `OFFLOAD_REPORT` and for the head of the generated code.
 
-use crate::ir::{Program, Stmt, Text};
-use crate::schedule::{Bins, Schedule, SharedLoop, Worker};
+use crate::ir::{ArrayId, Origin, Program, Root, Stmt, Storage, Text, VarId};
+use crate::schedule::{Bins, Schedule, SharedLoop, Transfer, Worker};
 use crate::walk;
 
 pub(crate) fn describe(program: &Program, schedule: &Schedule) -> Vec<String> {
@@ -11,13 +11,14 @@ pub(crate) fn describe(program: &Program, schedule: &Schedule) -> Vec<String> {
     }
     walk::each(&program.body, &mut |statement| {
         let Stmt::For(code) = &statement.stmt else { return };
-        let Some(directive) = &code.parallel else { return };
+        if code.parallel.is_none() {
+            return;
+        }
         if let Some(shared) = schedule.loops.iter().find(|shared| shared.levels[0].counter == code.counter) {
             lines.push(format!("loop on line {}: {}", statement.at.line, layout(program, shared)));
         } else if !schedule.loops.iter().flat_map(|shared| &shared.levels).any(|level| level.counter == code.counter) {
             lines.push(format!("loop on line {}: serial, within one thread", statement.at.line));
         }
-        lines.extend(directive.folds.iter().map(|&fold| format!("{}: {}", program[fold].name, program[fold].role)));
     });
     lines.extend(schedule.bins.iter().map(|(array, bins)| {
         let place = if matches!(bins, Bins::Shared(_)) {
@@ -42,6 +43,68 @@ pub(crate) fn describe(program: &Program, schedule: &Schedule) -> Vec<String> {
         lines.push("no checks are left in the kernel".into());
     }
     lines
+}
+
+/// What the code does with each variable. A launch on a GPU also has its transfers, and whether each capture is resident.
+pub fn roles(program: &Program, on_gpu: Option<(&[Transfer], &[bool])>) -> Vec<String> {
+    let mut roles: Vec<(&str, String)> = program.folds.iter().map(|fold| (&*fold.name, fold.role.clone())).collect();
+    for (at, array) in program.arrays.iter().enumerate() {
+        let role = match (array.storage, on_gpu) {
+            (Storage::Pushed(..), _) => "pushed onto, in order".into(),
+            (Storage::Scratch, _) => "scratch, one for each thread".into(),
+            (Storage::Capture(capture), Some((transfers, resident))) => {
+                format!("{}, {}", access(program, ArrayId(at)), movement(&transfers[at], resident[capture]))
+            }
+            (Storage::Capture(_), None) => access(program, ArrayId(at)).into(),
+        };
+        roles.retain(|known| known.0 != array.name);
+        roles.push((&array.name, role));
+    }
+    for (at, var) in program.vars.iter().enumerate() {
+        if matches!(var.origin, Origin::Capture(_)) && roles.iter().all(|known| known.0 != var.name) {
+            let comes_back = program.outputs.contains(&VarId(at));
+            roles.push((&var.name, if comes_back { "by value, and returned" } else { "by value" }.into()));
+        }
+    }
+    let mut lines: Vec<(Vec<&str>, &str)> = Vec::new();
+    for (name, role) in &roles {
+        match lines.iter_mut().find(|line| line.1 == role) {
+            Some(line) if line.0.contains(name) => {}
+            Some(line) => line.0.push(name),
+            None => lines.push((vec![name], role)),
+        }
+    }
+    lines.into_iter().map(|(names, role)| format!("{}: {role}", names.join(", "))).collect()
+}
+
+fn access(program: &Program, array: ArrayId) -> &'static str {
+    let (mut reads, mut writes, mut reduces) = (false, false, false);
+    walk::each(&program.body, &mut |statement| {
+        if let Some((place, touch)) = statement.stmt.touch()
+            && matches!(place.root, Root::Element(touched, _) if touched == array)
+        {
+            reads |= touch != walk::Touch::Write;
+            writes |= touch.writes();
+            reduces |= matches!(statement.stmt, Stmt::Accumulate { .. });
+        }
+    });
+    match (reads, writes) {
+        _ if reduces => "reduced into",
+        (true, true) => "read and written",
+        (false, true) => "written",
+        (true, false) => "read",
+        (false, false) => "no element is used",
+    }
+}
+
+fn movement(transfer: &Transfer, is_resident: bool) -> &'static str {
+    match (transfer.upload, !transfer.written.is_empty()) {
+        _ if is_resident => "resident",
+        _ if transfer.range.is_empty() => "not copied",
+        (true, true) => "copied in and out",
+        (true, false) => "copied in",
+        (false, _) => "copied out",
+    }
 }
 
 fn layout(program: &Program, shared: &SharedLoop) -> String {

@@ -11,7 +11,7 @@ mod source;
 mod view;
 
 use crate::error::OrRaise;
-use crate::launch::{Launch, Memo, count_parallel_loop};
+use crate::launch::{Launch, Memo, count_parallel_loop, report, settings};
 use crate::stats;
 pub use bins::*;
 pub use fold::*;
@@ -60,7 +60,7 @@ impl<'a> Host<'a> {
     }
 
     fn verdict(&self) -> Rc<Verdict> {
-        let instance = self.launch.site.instance(self.launch.describe);
+        let instance = self.launch.instance();
         let test = |memo: &mut Memo<Verdict>| {
             memo.get(instance, self.launch, |inputs| Ok(instance.plan.test(inputs))).or_raise()
         };
@@ -87,6 +87,25 @@ impl<'a> Host<'a> {
         } else {
             self.divide(count, most)
         };
+        if report::is_heard() {
+            let device = if self.threads { "cpu" } else { "serial" };
+            let how = if stretches > 1 && in_parallel { "on all threads" } else { "on one thread" };
+            report::tell_schedule(self.launch, device, how.len(), None, || vec![how.into()]);
+        }
+        let measurement = settings().report.then(report::Measurement::start);
+        let total = Self::merged(count, stretches, in_parallel, stretch, merge);
+        measurement.into_iter().for_each(|measurement| measurement.finish(self.launch));
+        total
+    }
+
+    #[inline]
+    fn merged<S: Send>(
+        count: u64,
+        stretches: usize,
+        in_parallel: bool,
+        stretch: impl Fn(Stretch) -> S + Sync,
+        merge: impl Fn(&mut S, S),
+    ) -> S {
         if stretches == 1 {
             return stretch(Stretch { iterations: 0..count, is_first: true });
         }

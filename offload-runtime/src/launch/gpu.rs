@@ -1,9 +1,9 @@
 //! One launch on a GPU: decide, lend the arrays, pack the parameters, launch, and wait if anything comes back.
 
-use super::Launch;
 use super::events::{self, Failure, Prints};
 use super::instance::{Compiled, Instance};
 use super::lane::{Lane, MOST_PARAMS};
+use super::{Launch, report, settings};
 use crate::cuda::{DeviceBuffer, Geometry, Gpu};
 use crate::error::Result;
 use crate::memory::{Buffer, Lease, Need};
@@ -53,7 +53,7 @@ struct Outcome {
 
 /// On success, says for each capture that a region exchanged whose memory it must now hold.
 pub(super) fn run(launch: Launch, gpu: &'static Gpu) -> Result<Result<Vec<(usize, usize)>, Refusal>> {
-    let instance = launch.site.instance(launch.describe);
+    let instance = launch.instance();
     let outcome =
         Lane::with(gpu, |lane| match &*lane.memo.get(instance, launch, |inputs| decide(instance, gpu, inputs))? {
             Err(refusal) => Ok(Err(refusal.clone())),
@@ -124,7 +124,7 @@ struct Run<'a> {
     lane: &'a mut Lane,
     ready: &'a Ready,
     program: &'a Program,
-    held: SmallVec<[Held<'a>; 8]>,
+    held: SmallVec<[Held<'a>; 24]>,
 }
 
 impl Run<'_> {
@@ -137,8 +137,7 @@ impl Run<'_> {
         if self.held.iter().any(|held| held.capacity == COUNT_ONLY) {
             self.count_pushes(context, &mut outputs)?;
         }
-        let number = self.start(context)?;
-        self.sum_copies()?;
+        let number = if report::is_heard() { self.queue_reported(context, borrows_host) } else { self.queue(context) }?;
 
         // A failure needs a written array to carry it, or it could be lost.
         let must_finish = borrows_host
@@ -172,6 +171,34 @@ impl Run<'_> {
             self.deliver(outputs, &mut outcome.holds)?;
         }
         Ok(outcome)
+    }
+
+    #[inline]
+    fn queue(&mut self, context: Context) -> Result<u64> {
+        let number = self.start(context)?;
+        self.sum_copies()?;
+        Ok(number)
+    }
+
+    #[cold]
+    fn queue_reported(&mut self, context: Context, staged: bool) -> Result<u64> {
+        let (gpu, Ready { launch, compiled, grid, .. }) = (self.gpu, self.ready);
+        let (device, variant) = (format!("cuda:{}", gpu.ordinal()), std::ptr::from_ref(*compiled).addr());
+        report::tell_schedule(self.launch, &device, variant, Some(&launch.transfers), || {
+            let size = format!(
+                "kernel {}, first run as {} blocks of {} threads",
+                compiled.code.name, grid.blocks, grid.threads
+            );
+            [vec![size], compiled.instance.plan.describe(&compiled.schedule)].concat()
+        });
+        if !settings().report {
+            return self.queue(context);
+        }
+        let (number, time) = gpu.timed(|| self.queue(context))?;
+        // How often a region repeats its loops is known only on the card.
+        let traffic = if self.program.is_region { 0 } else { launch.bytes };
+        report::charge(|cost| (cost.running, cost.traffic, cost.staged) = (time, traffic, staged));
+        number
     }
 
     /// Gives each array its memory. Returns whether any is the host's, and whether any is written.

@@ -1,7 +1,7 @@
 //! What is kept between launches: each instantiation's plan and kernels, and each thread's latest decisions.
 
-use super::Launch;
 use super::lane::MOST_PARAMS;
+use super::{Launch, report};
 use crate::cuda::{self, Gpu, lock};
 use crate::error::{OrRaise, Result};
 use crate::witness::answer::{self, Describe};
@@ -26,7 +26,7 @@ pub struct Site {
 pub(crate) struct Instance {
     describe: Describe,
     next: OnceLock<&'static Instance>,
-    id: usize,
+    pub id: usize,
     pub plan: Plan,
     kernels: Mutex<Vec<&'static Compiled>>,
 }
@@ -34,7 +34,7 @@ pub(crate) struct Instance {
 /// A kernel on one GPU.
 pub(crate) struct Compiled {
     ordinal: usize,
-    schedule: Schedule,
+    pub schedule: Schedule,
     pub code: offload_compiler::cuda::Kernel,
     pub kernel: &'static cuda::Kernel,
     pub instance: &'static Instance,
@@ -61,7 +61,7 @@ impl Site {
     #[cold]
     fn link(&self, describe: Describe) -> &'static Instance {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let plan = Plan::link(&answer::unit(self.encoded, self.file, self.debug, describe))
+        let plan = report::preparing(|| Plan::link(&answer::unit(self.encoded, self.file, self.debug, describe)))
             .unwrap_or_else(|problem| panic!("{problem}"));
         Box::leak(Box::new(Instance {
             describe,
@@ -74,6 +74,7 @@ impl Site {
 
     pub(crate) fn say_once(&self, what: std::fmt::Arguments) {
         if !self.has_spoken.swap(true, Relaxed) {
+            tracing::warn!(target: "offload", file = self.file, line = self.line, "{what}");
             eprintln!("offload: {}:{}: {what}", self.file, self.line);
         }
     }
@@ -109,6 +110,7 @@ impl Instance {
             kernel,
             instance: self,
         }));
+        tracing::debug!(target: "offload", kernel = compiled.code.name, card = gpu.ordinal(), "a kernel is ready");
         kernels.push(compiled);
         Ok(Ok(compiled))
     }
@@ -151,7 +153,7 @@ impl<T> Memo<T> {
         if let Some((_, known)) = decisions.iter().find(|known| known.0 == self.inputs) {
             return Ok(known.clone());
         }
-        let decision = Rc::new(decide(&self.inputs)?);
+        let decision = Rc::new(report::preparing(|| decide(&self.inputs))?);
         decisions.truncate(REMEMBERED - 1);
         decisions.insert(0, (self.inputs.clone(), decision.clone()));
         Ok(decision)

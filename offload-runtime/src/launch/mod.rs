@@ -5,6 +5,7 @@ mod events;
 mod gpu;
 mod instance;
 mod lane;
+pub(crate) mod report;
 
 use crate::device::{self, Target};
 use crate::error::OrRaise;
@@ -16,7 +17,25 @@ pub(crate) use instance::Memo;
 pub use instance::Site;
 pub use lane::sync;
 use offload_compiler::schedule::Refusal;
+use report::Measurement;
 use std::cell::Cell;
+use std::sync::LazyLock;
+
+/// What the environment asks for, besides the device.
+#[derive(Clone, Copy)]
+pub(crate) struct Settings {
+    pub report: bool,
+}
+
+#[inline]
+pub(crate) fn settings() -> Settings {
+    fn is_set(name: &str) -> bool {
+        std::env::var_os(name)
+            .is_some_and(|value| !["", "0", "false", "off", "no"].iter().any(|off| value.eq_ignore_ascii_case(off)))
+    }
+    static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings { report: is_set("OFFLOAD_REPORT") });
+    *SETTINGS
+}
 
 thread_local! {
     /// Whether this thread is running a region loop by loop, which counts as one loop all the same.
@@ -46,6 +65,22 @@ impl<'a> Launch<'a> {
         Self { site, describe, captures }
     }
 
+    #[inline]
+    pub(crate) fn instance(self) -> &'static instance::Instance {
+        self.site.instance(self.describe)
+    }
+
+    #[inline]
+    fn on(self, gpu: &'static crate::cuda::Gpu) -> Result<Vec<(usize, usize)>, Refusal> {
+        let measurement = settings().report.then(Measurement::start);
+        let outcome = gpu::run(self, gpu).or_raise();
+        if let (Some(measurement), Ok(_)) = (measurement, &outcome) {
+            report::charge(|cost| cost.on_gpu = true);
+            measurement.finish(self);
+        }
+        outcome
+    }
+
     /// Runs a loop on the GPU if `on_gpu` allows it. Otherwise returns the host that must run it.
     #[inline]
     pub fn run_loop(self, on_gpu: bool) -> Option<Host<'a>> {
@@ -57,7 +92,7 @@ impl<'a> Launch<'a> {
 
     /// Returns whether the host has to run it after all.
     fn loop_on(self, gpu: &'static crate::cuda::Gpu) -> bool {
-        match gpu::run(self, gpu).or_raise() {
+        match self.on(gpu) {
             Ok(_) => count_parallel_loop(),
             Err(Refusal::Unsuited(why)) => {
                 self.site.say_once(format_args!("this loop runs on CPU threads, because {why}"));
@@ -74,7 +109,7 @@ impl<'a> Launch<'a> {
     pub fn run_region(self, on_gpu: bool, swaps: &[(usize, usize)]) -> Result<Vec<usize>, RegionOnHost> {
         let device = device::current();
         if let (Target::Gpu(gpu), true) = (device, on_gpu) {
-            match gpu::run(self, gpu).or_raise() {
+            match self.on(gpu) {
                 Ok(holds) => {
                     count_parallel_loop();
                     return Ok(exchanges(holds, swaps));
