@@ -33,6 +33,16 @@ pub fn measure<O>(mut run: impl FnMut() -> O) -> (Timing, O) {
     repeat(|| clock(&mut run))
 }
 
+/// As [`measure`], for a job that is complete when it returns its result.
+pub fn measure_answer<O>(mut run: impl FnMut() -> O) -> (Timing, O) {
+    repeat(|| {
+        offload::sync();
+        let start = Instant::now();
+        let output = black_box(run());
+        (start.elapsed().as_secs_f64() * 1e6, output)
+    })
+}
+
 /// The time for each call, with `depth` of them queued behind one wait.
 pub fn measure_queued(depth: usize, mut call: impl FnMut()) -> Timing {
     measure(|| (0..depth).for_each(|_| call())).0.per(depth)

@@ -1,7 +1,7 @@
 //! The rows that time one loop: launch cost, reduction, scan, pack and histogram.
 
 use crate::{
-    harness::{Row, Timing, measure, measure_queued},
+    harness::{Row, Timing, measure, measure_answer, measure_queued},
     inputs::{below, uniform},
 };
 use offload::{
@@ -65,7 +65,7 @@ pub fn max(row: &Row) {
     row.sizes(SIZES, |cell, len| {
         let x = with_peak_and_outlier(len, PEAK);
         cell.contend("offload", len * WORD, || {
-            let (timing, found) = measure(|| max_and_flag(&x, PEAK));
+            let (timing, found) = measure_answer(|| max_and_flag(&x, PEAK));
             assert_eq!(found, (PEAK, 1));
             timing
         });

@@ -66,7 +66,7 @@ impl Emitter<'_> {
                 this.unordered(&nest, totals.as_ref())
             }
             if !shared.claims.is_empty() && this.program.is_region {
-                this.line(format!("Claimed += {};", nest.extents[0]));
+                this.line(format!("Claimed += {};", nest.extents.join(" * ")));
             }
         });
         if self.orders_events() && (shared.inner || self.program.is_region) {

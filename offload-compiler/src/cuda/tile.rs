@@ -14,6 +14,8 @@ pub(super) struct Tile {
     /// Counts a thread's steps through the tile, and its neighbours within a step.
     pub step: String,
     lane: String,
+    /// Whether it lies wholly within the nest, if such tiles have code of their own.
+    whole: Option<String>,
     /// By level: where the tile begins, and where the level ends.
     origins: Vec<(String, String)>,
     /// By stream: its registers, or its part of shared memory.
@@ -98,7 +100,16 @@ impl Emitter<'_> {
                     rest = format!("{rest} / {count}");
                 }
             }
-            let mut tile = Tile { number, step, lane, origins, holders: Vec::new(), strides: Vec::new() };
+            let whole = shared.splits.then(|| this.names.fresh("whole"));
+            if let Some(whole) = &whole {
+                let fits = shared
+                    .axes
+                    .iter()
+                    .map(|axis| format!("{} + {} <= {}", origins[axis.level].0, axis.tile, origins[axis.level].1));
+                let starts = shift.iter().map(|_| format!("{} >= 0", origins[shared.axes[0].level].0));
+                this.line(format!("const bool {whole} = {};", starts.chain(fits).collect::<Vec<_>>().join(" && ")));
+            }
+            let mut tile = Tile { number, step, lane, whole, origins, holders: Vec::new(), strides: Vec::new() };
             this.fetch(nest, &mut tile);
             body(this, &tile);
             this.transfer(nest, &tile, |stream| stream.store == Store::Deferred, false);
@@ -109,7 +120,20 @@ impl Emitter<'_> {
     }
 
     /// Prints `body` for each of a thread's steps through the tile, when threads are laid along `axes`.
-    fn each_step(&mut self, nest: &Nest, tile: &Tile, axes: &[Axis], body: impl FnOnce(&mut Self, &Step)) {
+    fn each_step(&mut self, nest: &Nest, tile: &Tile, axes: &[Axis], body: impl Fn(&mut Self, &Step)) {
+        let Some(whole) = &tile.whole else { return self.steps_through(nest, tile, axes, false, &body) };
+        self.braced(format!("if ({whole})"), |this| this.steps_through(nest, tile, axes, true, &body));
+        self.braced("else", |this| this.steps_through(nest, tile, axes, false, &body));
+    }
+
+    fn steps_through(
+        &mut self,
+        nest: &Nest,
+        tile: &Tile,
+        axes: &[Axis],
+        is_whole: bool,
+        body: &dyn Fn(&mut Self, &Step),
+    ) {
         let (vector, rank, index) = (nest.shared.vector, format!("{}.rank", nest.team.name), nest.index);
         self.unrolled(&tile.step, steps(axes, vector).product(), |this| {
             let (mut positions, mut guards, mut cell) =
@@ -130,7 +154,7 @@ impl Emitter<'_> {
                 let (position, (origin, end)) = (this.names.fresh("at"), &tile.origins[axis.level]);
                 this.line(format!("const {index} {position} = {origin} + {within};"));
                 guards.extend((count * axis.threads * width > axis.tile).then(|| format!("{within} < {}", axis.tile)));
-                guards.extend((width == 1).then(|| format!("{position} < {end}")));
+                guards.extend((width == 1 && !is_whole).then(|| format!("{position} < {end}")));
                 cell.extend(
                     tile.strides
                         .get(axis.level)
@@ -143,8 +167,8 @@ impl Emitter<'_> {
                 guards.push(format!("{rank} < {threads}"));
             }
             let (first, end) = (&positions[axes[0].level], &tile.origins[axes[0].level].1);
-            let valid = if vector == 1 {
-                ("0".into(), "1".into())
+            let valid = if vector == 1 || is_whole {
+                ("0".into(), vector.to_string())
             } else {
                 let [low, high] = ["low", "high"].map(|name| this.names.fresh(name));
                 let lead = if nest.shared.shift.is_some() {
@@ -159,7 +183,8 @@ impl Emitter<'_> {
                 (low, high)
             };
             let cell = if cell.is_empty() { "0".into() } else { cell.join(" + ") };
-            this.braced(format!("if ({})", guards.join(" && ")), |this| body(this, &Step { positions, valid, cell }));
+            let head = if guards.is_empty() { String::new() } else { format!("if ({})", guards.join(" && ")) };
+            this.braced(head, |this| body(this, &Step { positions, valid, cell }));
         });
     }
 
@@ -172,22 +197,22 @@ impl Emitter<'_> {
         if nest.shared.ordered { nest.decode(&positions[first]) } else { positions }
     }
 
-    fn each_lane(&mut self, nest: &Nest, tile: &Tile, step: &Step, body: impl FnOnce(&mut Self, &[String])) {
+    fn each_lane(&mut self, nest: &Nest, tile: &Tile, step: &Step, body: impl Fn(&mut Self, &[String])) {
         let ((low, high), lane, positions) = (&step.valid, &tile.lane, Self::positions(nest, step, &tile.lane));
-        if nest.shared.vector == 1 {
-            return self.unrolled(lane, 1, |this| body(this, &positions));
+        if low == "0" {
+            return self.unrolled(lane, nest.shared.vector, |this| body(this, &positions));
         }
         self.unrolled(lane, nest.shared.vector, |this| {
             this.braced(format!("if ({lane} >= {low} && {lane} < {high})"), |this| body(this, &positions))
         });
     }
 
-    pub fn each_item(&mut self, nest: &Nest, tile: &Tile, body: impl FnOnce(&mut Self, &[String])) {
+    pub fn each_item(&mut self, nest: &Nest, tile: &Tile, body: impl Fn(&mut Self, &[String])) {
         self.each_item_of(nest, tile, false, body);
     }
 
     /// Prints `body` for each of a thread's iterations, with its streams in place. A rehearsal writes to copies of them.
-    pub fn each_item_of(&mut self, nest: &Nest, tile: &Tile, rehearsal: bool, body: impl FnOnce(&mut Self, &[String])) {
+    pub fn each_item_of(&mut self, nest: &Nest, tile: &Tile, rehearsal: bool, body: impl Fn(&mut Self, &[String])) {
         self.each_step(nest, tile, &nest.shared.axes, |this, step| {
             this.each_lane(nest, tile, step, |this, positions| {
                 let outer = this.registers.clone();
@@ -214,7 +239,9 @@ impl Emitter<'_> {
         self.counters(nest, positions);
         let needed: Vec<_> = streams
             .iter()
-            .flat_map(|stream| address_slice(nest.code, nest.shared, stream.index).unwrap_or_default())
+            .flat_map(|stream| {
+                address_slice(nest.code, nest.shared, &nest.shared.streams, stream.index).unwrap_or_default()
+            })
             .map(std::ptr::from_ref)
             .collect();
         walk::each(&nest.code.body, &mut |statement| {
@@ -266,7 +293,14 @@ impl Emitter<'_> {
                 }
             });
         }
-        self.transfer(nest, tile, |stream| stream.preload && stream.staged.is_none(), true);
+        for round in 0..=shared.streams.iter().map(|stream| stream.round).max().unwrap_or(0) {
+            self.transfer(
+                nest,
+                tile,
+                |stream| stream.preload && stream.staged.is_none() && stream.round == round,
+                true,
+            );
+        }
         if let Some(axes) = staged_axes {
             self.each_step(nest, tile, axes, |this, step| {
                 fetched.iter().for_each(|(_, holder, buffer)| {
@@ -307,18 +341,33 @@ impl Emitter<'_> {
             }
             if !scalars.is_empty() {
                 this.each_lane(nest, tile, step, |this, positions| {
+                    let register = |holder: &str| format!("{holder}[{}].at[{}]", tile.step, tile.lane);
+                    let outer = this.registers.clone();
+                    let sources = nest
+                        .shared
+                        .streams
+                        .iter()
+                        .zip(&tile.holders)
+                        .filter(|(stream, _)| stream.store == Store::Never);
+                    this.registers.extend(
+                        sources.map(|(stream, holder)| ((stream.array, stream.index), (register(holder), false))),
+                    );
                     this.addresses(nest, positions, &scalars.iter().map(|pair| pair.0).collect::<Vec<_>>());
                     for (stream, holder) in &scalars {
-                        let (register, element) = (
-                            format!("{holder}[{}].at[{}]", tile.step, tile.lane),
-                            this.in_memory(Root::Element(stream.array, stream.index)),
-                        );
-                        this.line(if loads {
-                            format!("{register} = {element};")
-                        } else {
-                            format!("{element} = {register};")
-                        });
+                        let (register, element) =
+                            (register(holder), this.in_memory(Root::Element(stream.array, stream.index)));
+                        let line = match (loads, stream.guarded) {
+                            (true, true) => format!(
+                                "if ({} < {}) {register} = {element};",
+                                this.exact(stream.index),
+                                this.len_of(stream.array)
+                            ),
+                            (true, false) => format!("{register} = {element};"),
+                            (false, _) => format!("{element} = {register};"),
+                        };
+                        this.line(line);
                     }
+                    this.registers = outer;
                 });
             }
         });

@@ -75,7 +75,8 @@ impl Scheduler<'_> {
     pub(super) fn share(&mut self, code: &For, team: Option<u32>) -> Result<i128, Refusal> {
         let (program, facts) = (self.program, self.facts);
         let directive = code.parallel.as_ref().expect("only offloaded loops are shared");
-        let claims = claims(program, facts, code, directive)?;
+        let mut claims = claims(program, facts, code, directive)?;
+        let (levels, innermost) = self.collapse(code, directive, &mut claims);
         if facts
             .accesses_in(code.counter)
             .iter()
@@ -86,7 +87,6 @@ impl Scheduler<'_> {
             ));
         }
         let ordered = directive.folds.iter().any(|&fold| matches!(program[fold].order, Order::Kept | Order::Scan));
-        let (levels, innermost) = self.collapse(code, directive, claims.is_empty());
         let counts: Vec<i128> = levels.iter().map(|level| facts.loops[&level.counter].count.hi).collect();
         let iterations = counts.iter().product::<i128>();
         let open_ended = levels.iter().any(|level| {
@@ -108,6 +108,7 @@ impl Scheduler<'_> {
             streams: Vec::new(),
             may_fail: facts.loops[&code.counter].may_fail || !claims.is_empty(),
             claims,
+            splits: false,
             wide: iterations >= 1 << 30,
             persistent: team.is_some()
                 || program.is_region

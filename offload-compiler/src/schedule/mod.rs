@@ -76,6 +76,8 @@ pub(crate) struct SharedLoop {
     pub may_fail: bool,
     /// Whether positions need 64 bits.
     pub wide: bool,
+    /// Whether tiles that lie wholly within the nest get code of their own, with no guards.
+    pub splits: bool,
     /// Whether a block goes on to further tiles.
     pub persistent: bool,
 }
@@ -123,6 +125,10 @@ pub(crate) struct Stream {
     pub array: ArrayId,
     pub index: Operand,
     pub preload: bool,
+    /// Whether its index may be out of range, so that it is fetched only if it is not. The body's check still decides.
+    pub guarded: bool,
+    /// How many loads must finish, one after another, before its index is known.
+    pub round: u32,
     pub store: Store,
     pub vector: bool,
     /// The order in which threads fetch it into a shared tile, when it is contiguous along another axis.
@@ -228,7 +234,7 @@ pub(crate) fn choose(program: &Program, facts: &Facts, machine: Machine) -> Resu
     let narrow = |(var, range): (&crate::ir::Var, &Option<Interval>)| {
         var.ty.prim().is_some_and(|prim| prim.bits() == 64)
             && !var.mutable
-            && range.is_some_and(|range| range.within(Interval::new(-(1 << 30), i32::MAX.into())))
+            && range.is_some_and(|range| range.within(Interval::new(-(1 << 30), (1 << 31) - 2)))
     };
     let schedule = Schedule {
         checks: facts.may_fail.clone(),

@@ -1,7 +1,7 @@
 //! Finds how deep a nest can be collapsed.
 
 use super::{Extent, Level, Scheduler};
-use crate::ir::{For, Op, Operand, Origin, Parallel, Program, Root, Statement, Stmt, VarId};
+use crate::ir::{ArrayId, For, Independence, Op, Operand, Origin, Parallel, Program, Root, Statement, Stmt, VarId};
 use crate::walk;
 use std::collections::HashSet;
 
@@ -69,16 +69,16 @@ fn last_loop(code: &For) -> Option<&For> {
 }
 
 impl Scheduler<'_> {
-    /// The levels of the nest that `outer` heads, as far down as they are independent in this launch.
+    /// The levels of the nest that `outer` heads, as far down as they are independent in this launch. Adds to `claims`.
     pub(super) fn collapse<'c>(
         &mut self,
         outer: &'c For,
         directive: &Parallel,
-        may_collapse: bool,
+        claims: &mut Vec<ArrayId>,
     ) -> (Vec<Level>, &'c For) {
         let mut levels = vec![Level { counter: outer.counter, extent: Extent::Operand(outer.count) }];
         let (mut innermost, mut iterations) = (outer, self.facts.loops[&outer.counter].count.hi);
-        while let Some(inner) = perfect_inner(self.program, innermost).filter(|_| may_collapse) {
+        while let Some(inner) = perfect_inner(self.program, innermost) {
             let Some(found) = self.facts.loops.get(&inner.counter) else { break };
             let prefix = &innermost.body[..innermost.body.len() - 1];
             let prefix_may_fail = walk::any(
@@ -95,11 +95,13 @@ impl Scheduler<'_> {
                     .iter()
                     .all(|access| !access.touch.writes() || access.form.coefficient(found.symbol) == 0);
             let total = iterations.saturating_mul(found.count.hi);
-            if unrolls
-                || prefix_may_fail
-                || total >= 1 << 62
-                || !self.facts.conflicts(self.program, inner.counter, directive).is_empty()
-            {
+            let conflicts = self.facts.conflicts(self.program, inner.counter, directive);
+            let own_claim = inner.parallel.as_ref().map(|directive| directive.independence);
+            // Under `collapse(n)`, `independent` speaks of the iterations of all `n` levels.
+            let claim =
+                if levels.len() < directive.collapse { directive.independence } else { Independence::Unclaimed };
+            let independent = claims.is_empty() && (conflicts.is_empty() || own_claim == Some(Independence::Trusted));
+            if unrolls || prefix_may_fail || total >= 1 << 62 || !independent && claim == Independence::Unclaimed {
                 break;
             }
             let extent = match found.count.as_point() {
@@ -115,6 +117,12 @@ impl Scheduler<'_> {
                 None if found.count_is_affine => Extent::AtMost(self.tune(found.count.hi)),
                 None => break,
             };
+            claims.extend(
+                conflicts
+                    .into_iter()
+                    .filter(|array| claim == Independence::Checked && !claims.contains(array))
+                    .collect::<Vec<_>>(),
+            );
             levels.push(Level { counter: inner.counter, extent });
             (innermost, iterations) = (inner, total);
         }

@@ -18,6 +18,9 @@ const TILE_BYTES: usize = 36 << 10;
 /// A body with more statements than this has enough work in one iteration.
 const LIGHT_BODY: usize = 120;
 
+/// With fewer tiles than this, the time to compile a second copy of the body outweighs that of its guards.
+const SPLIT_TILES: i128 = 16;
+
 struct Pattern<'a> {
     counts: &'a [i128],
     symbols: Vec<SymbolId>,
@@ -164,7 +167,7 @@ impl Scheduler<'_> {
                 vector = 1;
             }
             for (stream, access) in &mut streams {
-                stream.vector = vector > 1 && aligned(access);
+                stream.vector = vector > 1 && aligned(access) && !stream.guarded && stream.round == 0;
             }
             shared.shift = (vector > 1 && shift > 0).then(|| self.tune(shift));
             if shared.ordered && light {
@@ -208,6 +211,14 @@ impl Scheduler<'_> {
         let counts: Vec<_> =
             shared.axes.iter().enumerate().map(|(at, axis)| tiles(at, axis, extent(axis.level))).collect();
         shared.axes.iter_mut().zip(singles).for_each(|(axis, single)| axis.single = single);
+        let per_thread = shared.axes.iter().map(|axis| axis.tile.div_ceil(axis.threads)).product::<u32>();
+        shared.splits = per_thread > 1
+            && counts.iter().product::<i128>() >= SPLIT_TILES
+            && !shared
+                .axes
+                .iter()
+                .zip(&counts)
+                .any(|(axis, &tiles)| tiles == 1 && extent(axis.level) % i128::from(axis.tile) != 0);
         if let Some(own) = copies {
             self.launch.granule = counts[..own.len()].iter().product::<i128>() as u64;
             self.launch.copies_per_granule =
@@ -229,9 +240,12 @@ impl Scheduler<'_> {
         let size = |access: &Access| self.program[access.array].element.size();
         let (other, element) = (pattern.order(Some(streams[turned].1)), size(streams[turned].1));
         let same_rows = other[0] == order[0] && pattern.counts[order[0]] * element as i128 >= 64;
+        let has_gathers = streams.iter().any(|(stream, _)| stream.round > 0);
         let stages = |stream: &Stream, access: &Access| {
             !same_rows
                 && stream.store == Store::Never
+                && !stream.guarded
+                && !has_gathers
                 && pattern.order(Some(access)) == other
                 && pattern.stride(access, order[0]) != 0
         };

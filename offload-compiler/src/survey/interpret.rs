@@ -235,7 +235,7 @@ impl<'a> Interpreter<'a, '_> {
         let limit = Some(limit.shifted(-1)).filter(|limit| !limit.terms.is_empty());
         self.facts.symbols.push(Symbol { range, level: depth, limit, is_counter: true });
         (self.values[code.counter.0], self.levels[code.counter.0]) = (Value::Int(Form::symbol(symbol)), depth);
-        self.facts.ranges[code.counter.0] = Some(Interval::new(0, count.hi));
+        self.facts.ranges[code.counter.0] = Some(range);
 
         let folds = code.parallel.as_ref().map_or(&[][..], |parallel| &parallel.folds);
         self.steps_ahead.extend(code.parallel.iter().flat_map(|parallel| &parallel.steps_ahead));
