@@ -25,7 +25,7 @@ from catalogue import FRAMEWORKS, READY  # noqa: E402
 
 PROGRAMS = ("offload", "cuda", *(name for name in FRAMEWORKS if name != "numpy"))
 # A dozen processes share the cores while they rehearse.
-PYTHON_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "TORCHINDUCTOR_COMPILE_THREADS": "4"}
+PYTHON_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
 
 
 class Log:
@@ -138,9 +138,10 @@ def binaries(contenders: list[str], rows: list[str]) -> Iterator[tuple[str, Path
 
 
 def python_shards(contenders: list[str], rows: list[str]) -> Iterator[list[str]]:
-    """Yields a framework followed by some of its rows."""
+    """Yields a framework followed by some of its cells."""
     for name, framework in FRAMEWORKS.items():
-        chosen = [row for row in framework.rows if name in contenders and selects(rows, row)]
+        cells = framework.cells() if name in contenders else []
+        chosen = [cell for cell in cells if selects(rows, cell.partition(":")[0])]
         for first in range(min(framework.processes, len(chosen))):
             yield [name, *chosen[first :: framework.processes]]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from statistics import geometric_mean, median
 
 from scoring.results import (
+    COUNTED_ROWS,
     FRAMEWORKS,
     HAND_WRITTEN,
     SUITES,
@@ -37,8 +38,14 @@ def our_columns(cell: Cell) -> list[str]:
     return [microseconds(ours.median), spread]
 
 
+def cub_columns(cell: Cell) -> list[str]:
+    cub = cell.measurements.get("cub") if cell.row in COUNTED_ROWS else None
+    return [microseconds(cub.median), ratio(cell.speedup(cub))] if cub else ["", ""]
+
+
 def main_table(results: Results, *, every_contender: bool) -> Table:
-    table = [["row", "size", "ours, us", "spread", "best peer, us", "ratio", "of limit", "also"]]
+    peers = ["best peer, us", "ratio", "of limit", "cub + copy, us", "ratio"]
+    table = [["row", "size", "ours, us", "spread", *peers, "also"]]
     for cell in results.cells:
         if cell.row in SUITES:
             continue
@@ -49,6 +56,7 @@ def main_table(results: Results, *, every_contender: bool) -> Table:
             if entry not in (cell.ours, peer) and (every_contender or entry.is_ours)
         ]
         against = [named_time(peer), ratio(cell.speedup(peer)), f"{share:.0%}" if share else ""]
+        against += cub_columns(cell)
         table.append([cell.row, cell.size, *our_columns(cell), *against, ", ".join(others)])
     return table
 

@@ -52,6 +52,11 @@ class Rendering(unittest.TestCase):
             tables.as_markdown(Results.parse(LINES)),
         )
 
+    def test_max_is_also_compared_with_cub_and_a_copy(self) -> None:
+        times = {"offload": 8, "cub-mapped": 12, "cub": 20}
+        results = Results.parse(line("max", "1000", *entry) for entry in times.items())
+        self.assertIn("| cub-mapped 12.0 | 1.50x | 20.0 | 2.50x |", tables.as_markdown(results))
+
     def test_the_chart_labels_each_bar(self) -> None:
         labels = [part.text for part in ElementTree.fromstring(chart.as_svg(Results.parse(LINES)))]
         self.assertLessEqual({"dda 16", "4.00x cuda", "0.25x cuda"}, set(labels))

@@ -20,14 +20,17 @@ SIZES = {
 class Framework(NamedTuple):
     rows: tuple[str, ...]
     processes: int = 1
-    """How many processes should share the rows, so that they compile side by side."""
+    """How many processes should share the cells, so that they compile side by side."""
+
+    def cells(self) -> list[str]:
+        return [f"{row}:{size}" for row in self.rows for size in SIZES[row]]
 
 
 FRAMEWORKS = {
     "jax": Framework(tuple(SIZES), processes=3),
-    "torch-compiled": Framework(tuple(SIZES), processes=6),
+    "torch-compiled": Framework(tuple(SIZES), processes=8),
     "torch": Framework(tuple(row for row in SIZES if row != "first-call")),
-    "cupy": Framework(tuple(SIZES), processes=2),
+    "cupy": Framework(tuple(SIZES)),
     # Numba has no selection, FFT or sparse product of its own.
     "numba": Framework(("max", "permute", "first-call", "bicgstab", "descriptor", "jacobi")),
     # Not a peer: it checks the programs on a machine with no GPU.

@@ -19,8 +19,9 @@ ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "NUMBA_CUDA_LOW_OCCUPAN
 
 def cells(arguments: argparse.Namespace) -> Iterator[tuple[str, str]]:
     for row in arguments.rows or FRAMEWORKS[arguments.framework].rows:
-        for size in SIZES[row][: 1 if arguments.smallest else None]:
-            yield row, size
+        name, _, only = row.partition(":")
+        for size in [only] if only else SIZES[name][: 1 if arguments.smallest else None]:
+            yield name, size
 
 
 def program(framework: str, row: str) -> ModuleType:
@@ -53,7 +54,7 @@ def release(backend: Any) -> None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("framework", choices=FRAMEWORKS)
-    parser.add_argument("rows", nargs="*", help="all of the framework's rows if none is named")
+    parser.add_argument("rows", nargs="*", help="ROW or ROW:SIZE (default: all)")
     parser.add_argument("--smallest", action="store_true", help="only the first size of each row")
     parser.add_argument(
         "--rehearse",
@@ -62,8 +63,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     arguments = parser.parse_intermixed_args()
     known = FRAMEWORKS[arguments.framework].rows
-    if unknown := [row for row in arguments.rows if row not in known]:
-        parser.error(f"{arguments.framework} has no row {unknown[0]}; it has {', '.join(known)}")
+    known_cells = FRAMEWORKS[arguments.framework].cells()
+    if unknown := [row for row in arguments.rows if row not in (*known, *known_cells)]:
+        parser.error(f"{arguments.framework} has no {unknown[0]}; it has {', '.join(known_cells)}")
     return arguments
 
 
