@@ -2,27 +2,13 @@
 
 use offload::{Array, Device, Offload, on, stats};
 
-use crate::support::{emulator_counter, passes_on_emulator};
-
-fn on_gpu() -> bool {
-    matches!(Device::current(), Device::Cuda(_))
-}
+use crate::support::{emulator_counter, moves_at_most, on_gpu, passes_on_emulator};
 
 /// Leaves the only current copy on the GPU, if there is one.
 pub fn send<T: Offload, const RANK: usize>(array: &mut Array<T, RANK>) {
     if on_gpu() {
         array.with_cuda_mut(|_, _| ()).unwrap();
     }
-}
-
-/// Fails unless `work` moves no more than these bytes to the GPU and to the host.
-#[track_caller]
-fn moves_at_most<R>(to_device: u64, to_host: u64, work: impl FnOnce() -> R) -> R {
-    let before = stats();
-    let result = work();
-    let moved = stats() - before;
-    assert!(moved.bytes_to_device <= to_device && moved.bytes_to_host <= to_host, "{moved:?}");
-    result
 }
 
 #[test]

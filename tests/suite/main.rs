@@ -4,6 +4,7 @@ mod array;
 #[cfg(feature = "blas")]
 mod blas;
 mod devices;
+mod directives;
 mod emulator;
 mod examples;
 mod faults;

@@ -8,10 +8,11 @@ use std::sync::LazyLock;
 use std::{env, fmt, io, thread};
 
 use cudarc::driver::{result, sys};
+use offload::{Device, stats};
 
-/// Set in a child process: the number of the `on_emulator` call that it is to run, or `all` for the whole suite.
+/// Set in a child process: the number of the `in_child` call that it is to run, or `all` for the whole suite.
 const CHILD: &str = "OFFLOAD_TEST_CHILD";
-const BODY_STARTED: &str = "-- the body of on_emulator starts here --";
+const BODY_STARTED: &str = "-- the body starts here --";
 const EMULATOR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/emulator/run");
 
 /// Says that the current test lacks `equipment`, or fails it if `OFFLOAD_TEST_REQUIRE` lists that.
@@ -68,6 +69,35 @@ fn has_driver() -> bool {
 /// Whether this process sees a real GPU.
 pub fn has_gpu() -> bool {
     has_driver() && emulator_counter("launches").is_none() && result::init().is_ok()
+}
+
+/// Whether loops go to a GPU, real or emulated.
+pub fn on_gpu() -> bool {
+    matches!(Device::current(), Device::Cuda(_))
+}
+
+/// Whether kernels run slowly: on the emulator, or under a sanitizer, for which `OFFLOAD_TEST_SMALL` is set.
+pub fn is_slow() -> bool {
+    env::var_os("OFFLOAD_TEST_SMALL").is_some() || on_gpu() && !has_gpu()
+}
+
+/// Whether loops go to a real GPU at full speed, which runs full-size problems in moments. With no GPU at all, reports
+/// that part of the current test as skipped.
+pub fn at_full_size() -> bool {
+    if !has_gpu() {
+        skip("gpu", "its full-size problem needs a GPU");
+    }
+    on_gpu() && !is_slow()
+}
+
+/// Fails unless `work` moves no more than these bytes to the GPU and to the host.
+#[track_caller]
+pub fn moves_at_most<R>(to_device: u64, to_host: u64, work: impl FnOnce() -> R) -> R {
+    let before = stats();
+    let result = work();
+    let moved = stats() - before;
+    assert!(moved.bytes_to_device <= to_device && moved.bytes_to_host <= to_host, "{moved:?}");
+    result
 }
 
 /// One of the process-wide counters in tests/emulator/README.md, or `None` when not on the emulator.
@@ -133,22 +163,31 @@ pub fn repeat_suite(command: &mut Command) -> Outcome {
 /// calls, but must not return early between them. The result is `None` in the child, where the emulator is missing, and
 /// in the repeats that `devices` makes.
 pub fn on_emulator(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<Outcome> {
+    let is_repeat = env::var_os(CHILD).is_some();
+    in_child(|| (!is_repeat && has_emulator()).then(|| suite_on_emulator(variables)), body)
+}
+
+/// As `on_emulator`, but on the device that this process uses, and in the repeats too.
+pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<Outcome> {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.envs(variables.iter().copied());
+    in_child(|| Some(command), body)
+}
+
+fn in_child(command: impl FnOnce() -> Option<Command>, body: impl FnOnce()) -> Option<Outcome> {
     thread_local!(static CALLS: Cell<u32> = const { Cell::new(0) });
     let call = CALLS.replace(CALLS.get() + 1).to_string();
-    if let Ok(wanted) = env::var(CHILD) {
+    if let Some(wanted) = env::var(CHILD).ok().filter(|wanted| wanted != "all") {
         if wanted == call {
             println!("{BODY_STARTED}");
             body();
         }
         return None;
     }
-    has_emulator().then(|| {
-        let mut command = suite_on_emulator(variables);
-        let outcome =
-            Outcome::of(command.args([&test_name(), "--exact", "--include-ignored", "--nocapture"]).env(CHILD, call));
-        assert!(outcome.output.contains(BODY_STARTED), "the child process never reached the body:\n{outcome}");
-        outcome
-    })
+    let arguments = [&test_name(), "--exact", "--include-ignored", "--nocapture"];
+    let outcome = Outcome::of(command()?.args(arguments).env(CHILD, call));
+    assert!(outcome.output.contains(BODY_STARTED), "the child process never reached the body:\n{outcome}");
+    Some(outcome)
 }
 
 /// As `on_emulator`, and fails unless `body` passes.

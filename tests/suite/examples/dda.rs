@@ -3,7 +3,7 @@
 #[path = "../../../examples/dda/scattering/mod.rs"]
 mod scattering;
 
-use super::{assert_close, on_real_gpu};
+use super::{assert_close, at_full_size};
 use clap::ValueEnum;
 use num_complex::Complex64;
 use scattering::{Scatterer, Solver, Sphere};
@@ -79,7 +79,7 @@ fn check_converged(mut sphere: Scatterer, dipoles: usize, expected: (f64, f64), 
 #[test]
 fn converged_efficiencies_match() {
     check_converged(sphere(8, 1.5), 280, (1.078845028, 0.0), 1e-8);
-    if on_real_gpu() {
+    if at_full_size() {
         check_converged(sphere(16, 1.5), 2176, (3.791148367, 0.0), 1e-8);
         check_converged(sphere(16, Complex64::new(1.5, 0.1)), 2176, (3.303913194, 0.982813491), 1e-8);
         check_converged(sphere(32, 1.5), 17256, (2.324346627, 0.0), 1e-8);

@@ -8,16 +8,7 @@ mod stencils;
 mod stream;
 mod tensor;
 
-use crate::support::{has_gpu, skip};
-use offload::Device;
-
-/// Whether loops go to a real GPU, which can run the full-size problems in moments.
-fn on_real_gpu() -> bool {
-    if !has_gpu() {
-        skip("gpu", "its full-size problem needs a GPU");
-    }
-    has_gpu() && matches!(Device::current(), Device::Cuda(_))
-}
+use crate::support::at_full_size;
 
 #[track_caller]
 fn assert_close(actual: f64, expected: f64, relative: f64) {

@@ -7,7 +7,7 @@ mod matrix;
 #[path = "../../../examples/common/npb_random.rs"]
 mod npb_random;
 
-use super::{assert_close, on_real_gpu};
+use super::{assert_close, at_full_size};
 use inverse_iteration::InverseIteration;
 use matrix::{Class, Problem};
 use offload::Device;
@@ -22,7 +22,7 @@ fn ep_class_s_verifies() {
 #[test]
 fn ep_larger_classes_verify() {
     use deviates::Class::{A, B, C, W};
-    for &class in if on_real_gpu() { &[W, A, B, C][..] } else { &[W] } {
+    for &class in if at_full_size() { &[W, A, B, C][..] } else { &[W] } {
         let (sums, _) = deviates::tally(class);
         assert!(class.accepts(sums), "class {class:?}: {sums:?}");
     }
@@ -39,7 +39,7 @@ fn cg_class_s_starts_as_published() {
 #[test]
 fn cg_verifies() {
     let classes: &[Class] = match Device::current() {
-        _ if on_real_gpu() => &[Class::S, Class::W, Class::A],
+        _ if at_full_size() => &[Class::S, Class::W, Class::A],
         // The emulator would take minutes over the 375 sparse products.
         Device::Cuda(_) => &[],
         _ => &[Class::S],

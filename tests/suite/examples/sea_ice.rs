@@ -1,7 +1,7 @@
 #[path = "../../../examples/sea_ice/ice.rs"]
 mod ice;
 
-use super::{assert_close, on_real_gpu};
+use super::{assert_close, at_full_size};
 use ice::{Ocean, REPEATS, THRESHOLD};
 
 fn check_selection(ni: usize, nj: usize, npti: usize, checksums: (u64, u64), selected_y: f64) {
@@ -16,7 +16,7 @@ fn check_selection(ni: usize, nj: usize, npti: usize, checksums: (u64, u64), sel
 #[test]
 fn the_selection_has_the_reference_checksums() {
     check_selection(524, 704, 39191, (9225771068, 218679590042125), 17626051.0);
-    if on_real_gpu() {
+    if at_full_size() {
         check_selection(999, 1899, 381629, (412856398133, 99815970312037333), 413460559.0);
     }
 }

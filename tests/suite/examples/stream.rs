@@ -1,7 +1,7 @@
 #[path = "../../../examples/babelstream/stream.rs"]
 mod babelstream;
 
-use super::{assert_close, on_real_gpu};
+use super::{assert_close, at_full_size};
 use babelstream::{Kernel, Stream};
 use num_traits::Float;
 use offload::Offload;
@@ -21,7 +21,7 @@ fn traffic_is_counted_as_published() {
 
 #[test]
 fn a_hundred_rounds_give_the_reference_product() {
-    let (len, dot_per_element) = (if on_real_gpu() { 1 << 25 } else { 1001 }, 39.79103702713014 / (1 << 25) as f64);
+    let (len, dot_per_element) = (if at_full_size() { 1 << 25 } else { 1001 }, 39.79103702713014 / (1 << 25) as f64);
     assert_close(dot_after(len, 100), dot_per_element * len as f64, 1e-9);
     assert_close(dot_after::<f32>(1001, 100).into(), dot_per_element * 1001.0, 1e-4);
 }

@@ -1,7 +1,7 @@
 #[path = "../../../examples/tensor/nests.rs"]
 mod nests;
 
-use super::on_real_gpu;
+use super::at_full_size;
 use nests::{agree, checksum, counting};
 use offload::{Array, blas, ops};
 
@@ -20,7 +20,7 @@ fn permutations_have_the_reference_checksums() {
     let permuted = ops::permute(&counting([2, 3, 4, 5]), [1, 3, 0, 2]);
     assert_eq!(checksum(&permuted), 498700);
     assert!(permuted.as_slice().starts_with(&[0.0, 5.0, 10.0, 15.0, 60.0, 65.0, 70.0]));
-    if on_real_gpu() {
+    if at_full_size() {
         check_swapped_pairs([45; 4], &[0.0, 2025.0, 4050.0, 6075.0], 17243797584606615000);
     }
 }
