@@ -4,7 +4,7 @@
 
 mod support;
 
-use std::panic;
+use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -22,19 +22,35 @@ struct Case {
 // Declares the modules and `CASES`.
 include!("cases.rs");
 
-fn run(twin: fn(&mut Inputs) -> Results, seed: u64) -> Result<Results, String> {
-    panic::catch_unwind(|| twin(&mut Inputs::new(seed))).map_err(|payload| match payload.downcast::<String>() {
+fn run(twin: fn(&mut Inputs) -> Results, inputs: &mut Inputs) -> Result<Results, String> {
+    panic::catch_unwind(AssertUnwindSafe(|| twin(inputs))).map_err(|payload| match payload.downcast::<String>() {
         Ok(message) => *message,
         Err(payload) => payload.downcast_ref::<&str>().expect("a panic carries text").to_string(),
     })
 }
 
+/// What is wrong with one run of `case`, and whether it should panic.
+fn judge(case: &Case, round: u64) -> (Option<String>, bool) {
+    let mut inputs = Inputs::new(case.seed, round);
+    let wanted = run(case.plain, &mut inputs);
+    let before = offload::stats();
+    let got = run(case.offloaded, &mut Inputs::new(case.seed, round));
+    let counts = offload::stats() - before;
+    let on_gpu = env::var("OFFLOAD_DEVICE").is_ok_and(|device| device.starts_with("cuda"));
+    let fault = difference(&got, &wanted).or_else(|| match () {
+        () if wanted.is_err() || !inputs.ran => None,
+        () if counts.serial_loops > 0 => Some("it runs serially".into()),
+        () => (on_gpu && counts.launches == 0).then(|| "it stays on the host".into()),
+    });
+    (fault.map(|fault| format!("with extents {:?}, {fault}", inputs.shape)), wanted.is_err())
+}
+
 fn difference(got: &Result<Results, String>, wanted: &Result<Results, String>) -> Option<String> {
     match (got, wanted) {
-        (Ok(got), Ok(wanted)) => got.iter().zip(wanted).find_map(|((name, got), (_, wanted))| {
-            let at = (0..got.len().max(wanted.len())).find(|&at| got.get(at) != wanted.get(at))?;
-            let [got, wanted] = [got, wanted].map(|items| items.get(at).map_or("missing", String::as_str));
-            Some(format!("element {at} of `{name}` is {got}, not {wanted}"))
+        (Ok(got), Ok(wanted)) => got.iter().zip(wanted).find(|(got, wanted)| got != wanted).map(|(got, wanted)| {
+            let mut pairs = got.1.split(", ").zip(wanted.1.split(", ")).enumerate();
+            let (at, (is, should_be)) = pairs.find(|(_, (a, b))| a != b).unwrap_or_default();
+            format!("value {at} of `{}` is {is}, not {should_be}", got.0)
         }),
         (Err(got), Err(wanted)) if got.contains(wanted) => None,
         (Err(got), Err(wanted)) => Some(format!("it panics with {got:?}, not {wanted:?}")),
@@ -54,6 +70,7 @@ fn main() -> ExitCode {
         }
     };
 
+    let rounds = env::var("DIFFERENTIAL_ROUNDS").map_or(2, |rounds| rounds.parse().expect("a number of rounds"));
     panic::set_hook(Box::new(|_| {}));
     let (queue, panicking, differing) = (Mutex::new(cases.iter()), AtomicUsize::new(0), AtomicUsize::new(0));
     let next = || queue.lock().unwrap().next();
@@ -61,9 +78,12 @@ fn main() -> ExitCode {
         for _ in 0..thread::available_parallelism().map_or(2, |cores| cores.get().max(2)) {
             scope.spawn(|| {
                 while let Some(case) = next() {
-                    let wanted = run(case.plain, case.seed);
-                    panicking.fetch_add(wanted.is_err().into(), Relaxed);
-                    if let Some(difference) = difference(&run(case.offloaded, case.seed), &wanted) {
+                    let mut faults = (0..rounds).filter_map(|round| {
+                        let (fault, panics) = judge(case, round);
+                        panicking.fetch_add(panics.into(), Relaxed);
+                        fault
+                    });
+                    if let Some(difference) = faults.next() {
                         differing.fetch_add(1, Relaxed);
                         println!("DIFFERS: seed {}: {difference}\n{}", case.seed, case.source);
                     }
@@ -72,6 +92,10 @@ fn main() -> ExitCode {
         }
     });
     let differing = differing.into_inner();
-    println!("{} loops, of which {} should panic: {differing} differ", cases.len(), panicking.into_inner());
+    println!(
+        "{} loops, {rounds} runs each, of which {} should panic: {differing} differ",
+        cases.len(),
+        panicking.into_inner()
+    );
     ExitCode::from(u8::from(differing > 0))
 }

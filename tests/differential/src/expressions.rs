@@ -81,6 +81,13 @@ pub const EXPRESSIONS: &[Table] = &[
         "{ let [`@a`, .., `@b`] = `[N; 4]`;`+a N``+b N` `T` }",
         "{ let Body { mass: `@m`, cell: [_, `@c`, ..], .. } = `Body`;`+m f64``+c i16` `T` }",
         "{ let `@f` = |`@v`: `#A`| `+v A``T``-`; if `bool` { `@f`(`A`) } else { `@f`(`A`) } }",
+        "match (`Option<N>`, `Option<N>`) { (Some(`@v`), _) | (_, Some(`@v`))`+v N` if `bool` => `T``-`, _ => `T` }",
+        "if let (0..=5, `@v`, _) | (_, _, `@v`) = (`u8`, `N`, `N`)`+v N` { `T` }`-` else { `=T` }",
+        "`*N`[i..i + 7].iter().filter(|&&`@v`| `+v N``bool``-`).enumerate().skip(1).take(`usize` % 4)\
+         .fold(`T`, |`@a`, (`@k`, &`@v`)| `+a T``+k usize``+v N``T`)",
+        "`*N`[i..i + 2].iter().chain(&`[N; 4]`).rev().step_by(2).fold(`T`, |`@a`, &`@v`| `+a T``+v N``T`)",
+        "(0..`u8` % 4).flat_map(|`@k`| `@k`..3).skip_while(|&`@k`| `+k u8``bool``-`).step_by(2).zip(`[N; 4]`)\
+         .fold(`T`, |`@a`, (`@k`, `@v`)| `+a T``+k u8``+v N``T`)",
         "`fn`(`A!`, `B!`)",
         "`Option<T>`.unwrap_or(`T`)",
         "`Option<N>`.map_or(`T`, |`@v`| `+v N``T`)",
@@ -94,6 +101,7 @@ pub const EXPRESSIONS: &[Table] = &[
     ]),
     safe(storable, 1, &["`*T`[`usize` % 8]", "`*T`.get(`usize`).copied().unwrap_or(`T`)"]),
     panicking(storable, &["`*T`[i + `usize` % 10]", "`*T`[i + 2..i + 2 + `usize` % 9][1]", "`*T`[i + 12]"]),
+    safe(number, 1, &["`Option<T>`.unwrap_or_default()", "`Option<T>`.or_else(|| `Option<T>`).map_or_else(|| `T`, |`@v`| `@v`)"]),
     safe(scalar, 1, &["`[T; 4]`[`usize` % 4]", "`[T; 4]`[2]", "`(T, N)!`.0", "`(I, T)`.1"]),
     panicking(scalar, &["`[T; 4]`[`usize` % 5]"]),
     safe(number, 4, &["`N!` as `#T`", "`F` as `#T`", "`I` as `#T`"]),
@@ -107,6 +115,7 @@ pub const EXPRESSIONS: &[Table] = &[
         "`T`.min(`T`)", "std::cmp::max(`T`, `T`)", "`T`.clamp(3, 90)", "`T`.midpoint(`T`)", "`T`.swap_bytes()",
         "`I`.abs_diff(`I`) as `#T`", "`I`.leading_zeros() as `#T`", "`I`.count_ones() as `#T`",
         "`bool` as `#T`", "`#T`::from(`bool`)", "`char` as `#T`", "`Kind` as `#T`", "`I`.cmp(&`I`) as `#T`",
+        "`I`.cmp(&`I`).then_with(|| `J`.cmp(&`J`)) as `#T`",
         "`Body`.hits as `#T`", "`Body`.cell[1] as `#T`", "PRIMES[`usize` % 4] as `#T`",
         "`[T; 4]`.iter().map(|&`@v`| `+v T``T` % 30).sum::<`#T`>()",
         "(1..=`u8` % 4).map(|`@k`| `+k u8``T` % 5).product::<`#T`>()",
@@ -158,6 +167,8 @@ pub const EXPRESSIONS: &[Table] = &[
     safe(|ty| is(ty, &[Optional]), 8, &[
         "Some(`E!`)", "`bool`.then_some(`E`)", "`bool`.then(|| `E`)", "`T`.or(`T`)",
         "`Option<N>`.map(|`@v`| `+v N``E`)", "`T`.filter(|&`@v`| `+v E``bool`)",
+        "(0..`u8` % 5).filter_map(|`@k`| `+k u8``T`).last()", "(0..4u8).find_map(|`@k`| `+k u8``T`)",
+        "[`E`, `E`].into_iter().chain(`T`).take_while(|&`@v`| `+v E``bool``-`).nth(`usize` % 3)",
         "`Option<I>`.and_then(|`@v`| `+v I``T`)",
     ]),
     safe(|ty| is(ty, &[Optional]) && integer(components(ty)[0]), 8, &[

@@ -30,8 +30,8 @@ use fastrand::Rng;
 use crate::expressions::{self, Hazard, Table};
 use crate::types::{self, Class, pick};
 
-/// The levels of templates within a statement of the loop.
-const DEPTH: u32 = 3;
+/// The most levels of templates within a statement. Shallow loops get the schedules that only light bodies have.
+const DEPTHS: &[u32] = &[0, 0, 1, 1, 2, 3];
 
 enum Entry {
     Variable {
@@ -58,6 +58,9 @@ pub struct Generator {
     pub inputs: BTreeSet<String>,
     /// The routines that the loop has called.
     pub routines: String,
+    /// The indices at which an expression may read an input.
+    pub indices: Vec<&'static str>,
+    pub most_depth: u32,
     overflow_checks: bool,
     may_panic: bool,
     scope: Vec<Entry>,
@@ -74,6 +77,8 @@ impl Generator {
         Self {
             // A panic hides the loop's results, so most loops must have none.
             may_panic: rng.u8(..4) == 0,
+            indices: vec!["i", "i", "i", "i + 1", "i + 5", "n - i", "i / 2", "3"],
+            most_depth: *pick(&mut rng, DEPTHS),
             rng,
             inputs: BTreeSet::new(),
             routines: String::new(),
@@ -258,7 +263,7 @@ impl Generator {
     }
 
     fn expression(&mut self, ty: &str) -> String {
-        if self.depth >= DEPTH || self.rng.u32(..2 * DEPTH) < self.depth {
+        if self.depth >= self.most_depth || self.rng.u32(..6) < self.depth {
             return self.leaf(ty);
         }
         let template = self.choose(expressions::EXPRESSIONS, ty);
@@ -271,7 +276,7 @@ impl Generator {
         let same: Vec<_> = variables.iter().filter(|variable| variable.1 == ty).collect();
         let numbers: Vec<_> = variables.iter().filter(|variable| is_number(&variable.1)).collect();
         let has_inputs = !self.in_routine && types::class(ty) != Class::Optional;
-        match self.rng.u8(..12) {
+        match self.rng.u8(if self.most_depth == 0 { 7 } else { 0 }..12) {
             0 | 1 => types::literal(&mut self.rng, ty),
             2 if has_inputs => self.input("u", ty, "T = inputs.one()"),
             ..8 if !same.is_empty() => pick(&mut self.rng, &same).0.clone(),
@@ -279,7 +284,7 @@ impl Generator {
                 format!("({} as {ty})", pick(&mut self.rng, &numbers).0)
             }
             _ if has_inputs => {
-                let index = pick(&mut self.rng, &["i", "i", "i", "i + 1", "i + 5", "n - i", "i / 2", "3"]);
+                let index = pick(&mut self.rng, &self.indices);
                 self.expand(&format!("`*{ty}`[{index}]"))
             }
             _ => types::literal(&mut self.rng, ty),

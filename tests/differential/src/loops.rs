@@ -2,18 +2,22 @@
 
 use crate::generator::Generator;
 use crate::types::pick;
+use crate::{nests, sequences};
+
+/// Marks the place where the plain twin notes that an iteration ran.
+pub const RAN: &str = "/* ran */";
 
 /// The templates of a header or an effect.
-struct Piece {
+struct Piece<'a> {
     /// Statements before the loop, where `inputs` gives random values.
     setup: &'static str,
     clauses: &'static str,
     /// The stems of the variables to compare: a vector or array as `a[]`, and otherwise `a`.
     results: &'static str,
-    body: &'static str,
+    body: &'a str,
 }
 
-const fn piece(setup: &'static str, clauses: &'static str, results: &'static str, body: &'static str) -> Piece {
+const fn piece<'a>(setup: &'static str, clauses: &'static str, results: &'static str, body: &'a str) -> Piece<'a> {
     Piece { setup, clauses, results, body }
 }
 
@@ -57,6 +61,8 @@ const HEADERS: &[Piece] = &[
 const STORES: &[Piece] = &[
     piece(OUTPUT, "", "out[]", "`@out`[i] = `S`;"),
     piece(OUTPUT, "", "out[]", "`@out`[i] = `S`;"),
+    piece(OUTPUT, "", "out[]", "`@out`[j] = `S`;"),
+    piece(INTEGER_OUTPUT, "", "out[]", "`@out`[j] ^= `I`;"),
     piece(OUTPUT, "", "out[]", "`@out`[n - 1 - i] = `S`;"),
     piece(OUTPUT, "", "out[]", "if `bool` { `@out`[i] = `S`; }"),
     piece(OUTPUT, "", "out[]", "let mut `@v` = `@out`[i];`+mut v S` {`;`} `@out`[i] = `@v`;"),
@@ -101,9 +107,15 @@ const CARRIED: &[Piece] = &[
         "let `@b` = `usize` % `@bins`; `@acc`[`@b`] = `@acc`[`@b`].wrapping_add(`I`);"),
     piece(BINS, "reduce(max: `@acc`)", "acc[]", "let `@b` = `usize` % `@bins`; `@acc`[`@b`] = `@acc`[`@b`].max(`I`);"),
     piece("let mut `@acc`: [`#F`; 4] = [0.5; 4];", "reduce(+: `@acc`)", "acc[]",
-        "`@acc`[`usize` % 4] += `i8` as `#F`;"),
+        "let `@b` = `usize` % 4; `@acc`[`@b`] += `i8` as `#F`;"),
     piece("let mut `@acc` = [1u32; 4];", "reduce(+: `@acc`)", "acc[]",
         "for `@k` in 0..4 {`+k usize` `@acc`[`@k`] += `u8` as u32; }"),
+    piece("let mut `@acc`: Vec<`#F`> = vec![0.5; cols];", "reduce(+: `@acc`)", "acc[]",
+        "`@acc`[i % cols] += `i8` as `#F`;"),
+    piece("let mut `@acc` = vec![Force::new(1, 2); cols + 1];", "reduce(+: `@acc`)", "acc[]",
+        "let (`@f`, `@b`) = (Force::new(`i8`, `i8`), `*usize`[i] % cols); `@acc`[`@b`] += `@f`; `@acc`[`@b` + 1] -= `@f`;"),
+    piece("let mut `@acc` = [Force::new(1, 2); 3];", "reduce(+: `@acc`)", "acc[]",
+        "let `@b` = `usize` % 3; `@acc`[`@b`] = `@acc`[`@b`] + Force::new(`i8`, `i8`);"),
     piece("let `@acc` = [AtomicU64::new(1), AtomicU64::new(2)];", "", "acc[]",
         "`@acc`[`usize` % 2].fetch_add(`u64`, Relaxed);"),
     piece(INTEGER_AND_OUTPUT, "scan(+: `@acc`)", "acc out[]", "`@out`[i] = `@acc`; `@acc` = `@acc`.wrapping_add(`I`);"),
@@ -136,13 +148,6 @@ const NESTED: &[Piece] = &[
     piece("let (mut `@out`, mut `@w`): (Vec<`#S`>, Vec<`#S`>) = (inputs.many(n), inputs.many(5));",
         "private(`@w`)", "out[]",
         "for `@k` in 0..5 {`+k usize` `@w`[`@k`] = `S`; }`-` `@out`[i] = `@w`[`usize` % 5];"),
-];
-
-/// Rows and columns: empty, tiny, around a warp and a block, and several blocks.
-#[rustfmt::skip]
-const EXTENTS: [(u32, u32); 16] = [
-    (0, 3), (1, 1), (2, 3), (1, 31), (3, 11), (8, 8), (1, 127), (16, 16), (257, 1), (9, 57), (5, 103), (32, 32),
-    (41, 25), (3, 683), (67, 67), (131, 97),
 ];
 
 /// One generated test.
@@ -182,37 +187,56 @@ impl Draft {
     }
 }
 
+/// The body of a function that makes its inputs, runs one loop, and returns the results.
+fn one_loop(generator: &mut Generator) -> String {
+    let mut draft = Draft::default();
+    let nest = (generator.rng.u8(..5) < 2).then(|| nests::generate(&mut generator.rng));
+    let (header, extents) = match &nest {
+        Some(nest) => (&piece("", "", "", &nest.header), nest.extents.as_str()),
+        None => (pick(&mut generator.rng, HEADERS), "let [rows, cols] = inputs.extents();"),
+    };
+    draft.add(header, |template| generator.open(template));
+    draft.body += RAN;
+    if nest.is_some() {
+        generator.indices.extend(["j"; 6]);
+        generator.indices.push("j + 1");
+    } else {
+        draft.body += "let j = i;";
+    }
+    draft.body += &generator.open("let `@index` = i;`+index usize`\n");
+    generator.allow_continue("items");
+    if generator.most_depth > 0 {
+        draft.body += &generator.statements(generator.most_depth as usize);
+    }
+    // Otherwise an effect could carry a scan's running value into a later contribution.
+    generator.freeze();
+    for _ in 0..generator.rng.usize(1..=3) {
+        let table = pick(&mut generator.rng, &[STORES, STORES, STORES, CARRIED, CARRIED, CARRIED, NESTED]);
+        draft.add(pick(&mut generator.rng, table), |template| generator.expand(template));
+    }
+
+    let Draft { setup, clauses, results, body } = draft;
+    // Such a sum cannot be repeated bit for bit on the GPU in a loop that keeps its order, so that stays on the host.
+    let is_ordered =
+        body.contains(".push(") || clauses.iter().any(|text| text.contains("scan") || text.contains("compose"));
+    let body = if is_ordered && body.contains("[i % cols] +=") { body.replace(RAN, "") } else { body };
+    let inputs: String = generator.inputs.iter().map(String::as_str).collect();
+    let clauses = if clauses.is_empty() { String::new() } else { format!("({})", clauses.join(", ")) };
+    let closing = "}".repeat(header.body.matches('{').count());
+    format!("{extents}\nlet n = rows * cols;\n{inputs}{setup}#[offload{clauses}]\n{body}{closing}\nvec![{results}]\n")
+}
+
 impl Case {
     pub fn generate(seed: u64, overflow_checks: bool) -> Self {
         let mut generator = Generator::new(seed, overflow_checks);
-        let mut draft = Draft::default();
-        let header = pick(&mut generator.rng, HEADERS);
-        draft.add(header, |template| generator.open(template));
-        draft.body += &generator.open("let `@index` = i;`+index usize`\n");
-        generator.allow_continue("items");
-        draft.body += &generator.statements(3);
-        // Otherwise an effect could carry a scan's running value into a later contribution.
-        generator.freeze();
-        for _ in 0..generator.rng.usize(1..=3) {
-            let table = pick(&mut generator.rng, &[STORES, STORES, STORES, CARRIED, CARRIED, CARRIED, NESTED]);
-            draft.add(pick(&mut generator.rng, table), |template| generator.expand(template));
-        }
-
-        let Draft { setup, clauses, results, body } = draft;
-        let (rows, cols) = pick(&mut generator.rng, &EXTENTS);
-        let inputs: String = generator.inputs.into_iter().collect();
-        let clauses = if clauses.is_empty() { String::new() } else { format!("({})", clauses.join(", ")) };
-        let closing = "}".repeat(header.body.matches('{').count());
-        let rest = format!(
-            "(inputs: &mut Inputs) -> Results {{\n\
-             let (rows, cols) = black_box(({rows}usize, {cols}usize));\nlet n = rows * cols;\n\
-             {inputs}{setup}#[offload{clauses}]\n{body}{closing}\nvec![{results}]\n}}\n"
-        );
+        let body =
+            if generator.rng.u8(..5) == 0 { sequences::generate(&mut generator.rng) } else { one_loop(&mut generator) };
+        let rest = format!("(inputs: &mut Inputs) -> Results {{\n{body}}}\n");
         let plain: String = rest.split_inclusive('\n').filter(|line| !line.starts_with("#[offload")).collect();
         Self {
             seed,
-            source: format!("{}#[offload]\npub fn offloaded{rest}", generator.routines),
-            twin: format!("pub fn plain{plain}"),
+            source: format!("{}#[offload]\npub fn offloaded{}", generator.routines, rest.replace(RAN, "")),
+            twin: format!("pub fn plain{}", plain.replace(RAN, "inputs.ran = true;")),
         }
     }
 }

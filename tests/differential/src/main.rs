@@ -3,6 +3,8 @@
 mod expressions;
 mod generator;
 mod loops;
+mod nests;
+mod sequences;
 mod types;
 
 use std::error::Error;
@@ -17,7 +19,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const USAGE: &str = "usage: differential [--seed N] [--count N] [--release] [--keep FOLDER] [--library FOLDER]";
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 /// The loops in one binary. It bounds rustc's memory.
-const BATCH: usize = 200;
+const BATCH: usize = 250;
 
 struct Options {
     seed: u64,
