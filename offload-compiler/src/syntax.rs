@@ -370,6 +370,50 @@ pub enum Pat {
     Either(Vec<Pat>),
 }
 
+impl Pat {
+    /// Calls `visit` on this pattern and on each within it, inner ones first.
+    pub fn visit_mut(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        let parts: Vec<&mut Self> = match self {
+            Self::Bind { inner: Some(inner), .. } | Self::Present(inner) | Self::Deref(inner) => vec![inner],
+            Self::Fields(fields) => fields.iter_mut().map(|(_, part)| part).collect(),
+            Self::Elements(first, last) => first.iter_mut().chain(last.iter_mut().flatten()).collect(),
+            Self::Either(cases) => cases.iter_mut().collect(),
+            _ => Vec::new(),
+        };
+        parts.into_iter().for_each(|part| part.visit_mut(visit));
+        visit(self);
+    }
+
+    /// The variables that it binds. Alternatives bind the same ones.
+    pub fn bindings(&self) -> Vec<(LocalId, BindMode)> {
+        let mut found = Vec::new();
+        self.clone().visit_mut(&mut |pat| match *pat {
+            Self::Bind { local, mode, .. } if !found.contains(&(local, mode)) => found.push((local, mode)),
+            _ => {}
+        });
+        found
+    }
+
+    /// Patterns that together match the same values, in the same order, and have no alternatives that bind.
+    pub fn alternatives(&self) -> Vec<Self> {
+        let pick = |index: usize| {
+            let (mut picked, mut count) = (self.clone(), 0);
+            picked.visit_mut(&mut |pat| match pat {
+                Self::Either(cases) if count == 0 && !cases[0].bindings().is_empty() => {
+                    count = cases.len();
+                    *pat = cases.swap_remove(index);
+                }
+                _ => {}
+            });
+            (picked, count)
+        };
+        match pick(0) {
+            (same, 0) => vec![same],
+            (_, count) => (0..count).flat_map(|index| pick(index).0.alternatives()).collect(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
 pub enum BindMode {
     Value,

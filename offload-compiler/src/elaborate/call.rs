@@ -77,6 +77,12 @@ impl<'a> Elaborator<'a> {
                 self.container_method(name, args[0].clone(), rest, result)
             }
             (_, "then" | "then_some") if ty == BOOL => self.bool_method(name, receiver, &rest[0]),
+            (_, "then_with") if matches!(ty, Ty::Enum(_)) => {
+                let first = self.operand(receiver);
+                let sign = self.cast(first, Ty::Prim(Prim::I8));
+                let is_tie = self.binary(BinOp::Eq, sign, Operand::int(Prim::I8, 0));
+                Some(self.choose(is_tie, |this| this.apply(&rest[0], Vec::new()), |_| Value::Data(first)))
+            }
             (Value::Place(place), _) if let Ty::Atomic(prim) = ty => {
                 let operands = rest.iter().map(|arg| self.operand(arg.clone())).collect();
                 let code = format!("rt::atomic_{name}($0{})", if name == "load" { "" } else { ", $1" });
@@ -101,6 +107,12 @@ impl<'a> Elaborator<'a> {
                 self.build_array(result.clone(), Operand::size(*len), |this, k| {
                     this.apply(element, vec![Value::Data(k)])
                 })
+            }
+            // One `sincos` gives both.
+            ("sin_cos", [angle]) if let Ty::Prim(prim @ (Prim::F32 | Prim::F64)) = self.type_of(angle) => {
+                let turn = self.builtin("cis", &Ty::Complex(prim), vec![angle.clone()], &Ty::Complex(prim));
+                let parts = Value::Tuple(["im", "re"].map(|name| self.field(turn.clone(), name)).into());
+                self.load(parts)
             }
             // As operators, these stay visible to the analysis of indices.
             ("wrapping_add" | "wrapping_sub" | "wrapping_mul", [a, b]) => {

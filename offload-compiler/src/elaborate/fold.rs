@@ -7,8 +7,8 @@
 use super::Elaborator;
 use super::builder::{BOOL, ONE, SIZE, ZERO};
 use super::value::Value;
-use crate::ir::{ArrayId, BinOp, Block, Fold, FoldId, Op, Operand, Order, Origin, Reduction, Step, Stmt, VarId};
-use crate::syntax::{Projection, Target, TargetId, Update};
+use crate::ir::{ArrayId, BinOp, Block, Fold, FoldId, Op, Operand, Order, Origin, Reduction, Stmt, VarId};
+use crate::syntax::{Target, TargetId};
 use crate::ty::{Prim, Ty};
 use crate::unit::Slot;
 
@@ -20,26 +20,26 @@ const REAL: Ty = Ty::Prim(Prim::F64);
 pub(super) struct Accumulator<'a> {
     pub fold: FoldId,
     /// The counter of the loop whose clause this is.
-    counter: VarId,
-    target: Value<'a>,
+    pub counter: VarId,
+    pub target: Value<'a>,
     /// The array in device memory that takes the updates, instead of `state.value`.
-    bins: Option<ArrayId>,
-    state: State<'a>,
+    pub bins: Option<ArrayId>,
+    pub state: State<'a>,
 }
 
 #[derive(Clone)]
-struct State<'a> {
-    value: Value<'a>,
-    companions: Vec<Value<'a>>,
+pub(super) struct State<'a> {
+    pub value: Value<'a>,
+    pub companions: Vec<Value<'a>>,
     /// The iteration that won, or 0.
-    stamp: Option<VarId>,
+    pub stamp: Option<VarId>,
     /// Whether there is a value yet, for an operator with no known identity.
-    filled: Option<VarId>,
+    pub filled: Option<VarId>,
     /// The carries of a sum, or the float twin of a product.
-    audit: Option<VarId>,
+    pub audit: Option<VarId>,
 }
 
-fn operator(op: Reduction) -> BinOp {
+pub(super) fn operator(op: Reduction) -> BinOp {
     match op {
         Reduction::Product => BinOp::Mul,
         Reduction::And => BinOp::BitAnd,
@@ -108,12 +108,18 @@ impl<'a> Elaborator<'a> {
         let whole = bins.map_or_else(|| self.type_of(&seed), |array| self.program[array].element.clone());
         let arithmetic = matches!(spec.op, Reduction::Sum | Reduction::Product);
         let is_record = |ty: &Ty| matches!(ty, Ty::Record(_)) && !spec.by_fields;
-        let lacks_identity = spec.op == Reduction::Routine || arithmetic && whole.contains(&is_record);
+        let element =
+            std::iter::successors(Some(whole.clone()), |ty| matches!(ty, Ty::Array(..)).then(|| ty.element()));
+        let sums_structs = spec.op == Reduction::Sum && spec.is_array && !spec.by_fields;
+        let componentwise = element.last().filter(|_| sums_structs).and_then(|ty| self.sums_componentwise(&ty));
+        let lacks_identity =
+            spec.op == Reduction::Routine || arithmetic && whole.contains(&is_record) && componentwise.is_none();
         if lacks_identity && (spec.is_array || spec.by_fields) {
             self.program.obstacle = Some(format!("the elements of `{}` are combined by a routine", spec.name));
         }
         let has_ints = whole.contains(&|ty| matches!(ty, Ty::Prim(prim) if prim.is_int()));
         let audit = match spec.op {
+            _ if let Some(checks) = componentwise => checks.then_some(SIZE),
             _ if !self.frame.unit.debug || !has_ints || spec.wraps || lacks_identity => None,
             Reduction::Sum => Some(SIZE),
             Reduction::Product if whole.prim().is_some() && bins.is_none() => Some(REAL),
@@ -189,7 +195,7 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    fn to_real(&mut self, value: Value<'a>) -> Operand {
+    pub fn to_real(&mut self, value: Value<'a>) -> Operand {
         let value = self.operand(value);
         self.cast(value, REAL)
     }
@@ -216,7 +222,7 @@ impl<'a> Elaborator<'a> {
     }
 
     /// Visits the parts that updates go to, in two values at once, with a number that tells each part from the others.
-    fn each_leaf(
+    pub fn each_leaf(
         &mut self,
         spec: &Target,
         pair: [Value<'a>; 2],
@@ -238,7 +244,7 @@ impl<'a> Elaborator<'a> {
                     this.each_leaf(spec, elements, position, visit);
                 });
             }
-            _ if spec.by_fields && !ty.fields().is_empty() => {
+            _ if (spec.by_fields || spec.is_array && matches!(ty, Ty::Record(_))) && !ty.fields().is_empty() => {
                 ty.fields().iter().map(|field| field.name.into()).collect()
             }
             // A field that the operator does not apply to keeps its starting value.
@@ -251,12 +257,12 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    fn mix(&mut self, position: Operand, index: Operand) -> Operand {
+    pub fn mix(&mut self, position: Operand, index: Operand) -> Operand {
         let sum = self.binary(BinOp::Add, position, index);
         self.binary(BinOp::Mul, sum, CARRY_MIX)
     }
 
-    fn mix_name(&mut self, position: Operand, name: &str) -> Operand {
+    pub fn mix_name(&mut self, position: Operand, name: &str) -> Operand {
         name.bytes().fold(position, |position, byte| self.mix(position, Operand::size(byte.into())))
     }
 
@@ -290,7 +296,7 @@ impl<'a> Elaborator<'a> {
         });
     }
 
-    fn grow_audit(&mut self, spec: &Target, audit: VarId, by: Operand) {
+    pub fn grow_audit(&mut self, spec: &Target, audit: VarId, by: Operand) {
         let old = self.read(audit.into());
         let new = match spec.op {
             Reduction::Sum => self.binary(BinOp::Add, old, by),
@@ -301,7 +307,7 @@ impl<'a> Elaborator<'a> {
     }
 
     /// `place = place op value`. `carries` is where a sum's overflows go, and the position of `place`.
-    fn combine(
+    pub fn combine(
         &mut self,
         spec: &Target,
         place: Value<'a>,
@@ -337,7 +343,7 @@ impl<'a> Elaborator<'a> {
         self.assign(place, new);
     }
 
-    fn combine_by_routine(&mut self, spec: &'a Target, state: &State<'a>, place: Value<'a>, value: Value<'a>) {
+    pub fn combine_by_routine(&mut self, spec: &'a Target, state: &State<'a>, place: Value<'a>, value: Value<'a>) {
         let Some(filled) = state.filled else { return };
         let (has_value, value) = (self.read(filled.into()), self.peel_load(value));
         let combined = |this: &mut Self| {
@@ -359,131 +365,6 @@ impl<'a> Elaborator<'a> {
             Value::UNIT
         });
         self.set(filled, Operand::TRUE);
-    }
-
-    pub fn running(&mut self, id: TargetId) -> Value<'a> {
-        let Accumulator { fold, state, .. } = self.targets[&id].clone();
-        let value = self.load(state.value);
-        self.mark_running(fold, value)
-    }
-
-    /// Tells the analyses that `value` is a scan's value so far.
-    pub fn mark_running(&mut self, fold: FoldId, value: Value<'a>) -> Value<'a> {
-        match value {
-            Value::Data(value) => Value::Data(self.define(self.program.type_of(value), Op::Running(fold, value))),
-            Value::Tuple(parts) => Value::Tuple(parts.into_iter().map(|part| self.mark_running(fold, part)).collect()),
-            value => value,
-        }
-    }
-
-    pub fn update(&mut self, update: &'a Update) -> Value<'a> {
-        let spec = &self.frame.unit.source.targets[update.target as usize];
-        let Accumulator { fold, counter, target, bins, state } = self.targets[&update.target].clone();
-        let value = self.value(&update.value);
-        let value = self.peel_load(value);
-        let (mut place, mut position) = (if bins.is_some() { target } else { state.value.clone() }, ZERO);
-        for projection in &update.path {
-            (place, position) = match projection {
-                Projection::Field(name) => (self.field(place, name), self.mix_name(position, name)),
-                Projection::Index(index) => {
-                    let index = self.subscript(index);
-                    let element = self.index(place, index);
-                    let at = if let Value::Place(place) = &element
-                        && let Some(Step::Index(at)) = place.path.last()
-                    {
-                        *at
-                    } else {
-                        ZERO
-                    };
-                    (element, self.mix(position, at))
-                }
-            };
-        }
-        if let Some(stamp) = state.stamp {
-            let op = match (operator(spec.op), spec.last_wins) {
-                (BinOp::Lt, true) => BinOp::Le,
-                (BinOp::Gt, true) => BinOp::Ge,
-                (op, _) => op,
-            };
-            let wins = self.compare(op, value.clone(), place.clone());
-            self.when(wins, |this| {
-                this.assign(place, value);
-                for (companion, value) in state.companions.iter().zip(&update.companions) {
-                    let value = this.value(value);
-                    this.assign(companion.clone(), value);
-                }
-                let now = this.define(SIZE, Op::Stamp(counter));
-                this.set(stamp, now);
-            });
-        } else if let (Some(array), Value::Place(place)) = (bins, &place) {
-            self.program[array].borrowed_mut = true;
-            if self.program.obstacle.is_none() {
-                self.accumulate(spec, place.clone(), value, update.subtracts, state.audit);
-            }
-        } else if state.filled.is_some() {
-            if self.typed
-                && (update.subtracts
-                    || self.type_of(&value).size() != self.type_of(&place).size() && matches!(value, Value::Data(_)))
-                && matches!(place, Value::Place(_))
-            {
-                return self.refuse(
-                    format!("`{}` can only take in values of its own type", spec.name),
-                    "add or multiply by a value of that type",
-                );
-            }
-            self.combine_by_routine(spec, &state, place, value);
-        } else {
-            if let (Some(audit), Reduction::Product) = (state.audit, spec.op) {
-                let factor = self.to_real(value.clone());
-                self.grow_audit(spec, audit, factor);
-            }
-            let carries = state.audit.filter(|_| spec.op == Reduction::Sum).map(|audit| (audit, position));
-            self.combine(spec, place, value.clone(), update.subtracts, carries);
-            if spec.is_scan {
-                let forward = spec.op == Reduction::Sum && !update.subtracts && update.path.is_empty();
-                let step = if forward { self.operand(value) } else { Operand::int(Prim::I64, -1) };
-                self.emit(Stmt::Advance(fold, step));
-            }
-        }
-        Value::UNIT
-    }
-
-    fn accumulate(
-        &mut self,
-        spec: &Target,
-        place: crate::ir::Place,
-        value: Value<'a>,
-        subtracts: bool,
-        carry: Option<VarId>,
-    ) {
-        match self.program.type_at(&place) {
-            Ty::Complex(_) if spec.op == Reduction::Sum => {
-                let real = !matches!(self.type_of(&value), Ty::Complex(_));
-                for name in if real { &["re"][..] } else { &["re", "im"] } {
-                    let part = if real { value.clone() } else { self.field(value.clone(), name) };
-                    self.accumulate(spec, place.clone().then(Step::Field((*name).into())), part, subtracts, None);
-                }
-            }
-            Ty::Prim(Prim::F16 | Prim::I128 | Prim::U128)
-            | Ty::Complex(_)
-            | Ty::Record(_)
-            | Ty::Array(..)
-            | Ty::Enum(_) => {
-                self.program.obstacle =
-                    Some(format!("the GPU has no atomic operation for the elements of `{}`", spec.name));
-            }
-            ty => {
-                let (value, carry) = (self.operand(value), carry.filter(|_| ty.prim().is_some_and(Prim::is_int)));
-                self.emit(Stmt::Accumulate {
-                    place,
-                    op: spec.op,
-                    value,
-                    subtracts,
-                    keeps_nan: !spec.replaces_nan,
-                    carry,
-                });
-            }
-        }
     }
 }
 

@@ -1,10 +1,13 @@
 //! Iterators. Each is a count and a way to make the item at a position, so that every loop is a counted loop.
+//!
+//! An adaptor whose items depend on those before, such as `take` after a filter, is *sequential*. It has no item at a
+//! position, and only [`Elaborator::for_each`] can run it.
 
 use super::Elaborator;
 use super::builder::{ONE, SIZE, ZERO};
 use super::value::{Slice, Value};
-use crate::ir::{BinOp, Label, Op, Operand, Stmt};
-use crate::ty::{Prim, Ty};
+use crate::ir::{BinOp, Label, Operand};
+use crate::ty::{RecordKind, Ty};
 use std::rc::Rc;
 
 pub(super) struct Iter<'a> {
@@ -30,14 +33,32 @@ pub(super) enum Items<'a> {
         first: Operand,
         step: Option<Operand>,
     },
+    Once(Value<'a>),
     Zip(Rc<Iter<'a>>, Rc<Iter<'a>>),
-    Enumerate(Rc<Iter<'a>>),
-    Copied(Rc<Iter<'a>>),
-    Map(Rc<Iter<'a>>, Value<'a>),
-    Filter(Rc<Iter<'a>>, Value<'a>),
-    FilterMap(Rc<Iter<'a>>, Value<'a>),
-    TakeWhile(Rc<Iter<'a>>, Value<'a>),
+    Chain(Rc<Iter<'a>>, Rc<Iter<'a>>),
+    Adapted(Rc<Iter<'a>>, Adaptor<'a>),
 }
+
+/// What is done with each item of another iterator.
+pub(super) enum Adaptor<'a> {
+    Enumerate,
+    Copied,
+    Map(Value<'a>),
+    Filter(Value<'a>),
+    FilterMap(Value<'a>),
+    TakeWhile(Value<'a>),
+    SkipWhile(Value<'a>),
+    Flatten,
+    /// These four serve only where some positions have no item.
+    Skip(Operand),
+    Take(Operand),
+    StepBy(Operand),
+    /// With a dense iterator, whose item may come first.
+    Zip(Rc<Iter<'a>>, bool),
+}
+
+/// Takes an item, and the label that skips to the next.
+type Body<'b, 'a> = Box<dyn FnOnce(&mut Elaborator<'a>, Value<'a>, Label) + 'b>;
 
 impl<'a> Iter<'a> {
     pub fn value(count: Operand, items: Items<'a>) -> Value<'a> {
@@ -47,9 +68,21 @@ impl<'a> Iter<'a> {
     /// Whether every position has an item.
     fn is_dense(&self) -> bool {
         match &self.items {
-            Items::Filter(..) | Items::FilterMap(..) | Items::TakeWhile(..) => false,
-            Items::Copied(inner) | Items::Map(inner, _) | Items::Strided { inner, .. } => inner.is_dense(),
+            Items::Adapted(inner, Adaptor::Enumerate | Adaptor::Copied | Adaptor::Map(_))
+            | Items::Strided { inner, .. } => inner.is_dense(),
+            Items::Adapted(..) => false,
+            Items::Chain(first, second) => first.is_dense() && second.is_dense(),
             _ => true,
+        }
+    }
+
+    pub fn is_sequential(&self) -> bool {
+        match &self.items {
+            Items::Adapted(inner, Adaptor::Enumerate) => !inner.is_dense(),
+            Items::Adapted(inner, Adaptor::Copied | Adaptor::Map(_) | Adaptor::Filter(_) | Adaptor::FilterMap(_)) => {
+                inner.is_sequential()
+            }
+            items => matches!(items, Items::Adapted(..)),
         }
     }
 }
@@ -64,7 +97,12 @@ impl<'a> Elaborator<'a> {
             Value::Place(_) | Value::Data(_) if !self.typed => Some(false),
             _ => None,
         };
-        let (count, items) = if let Some((start, end, inclusive)) = self.as_range(&value) {
+        let (count, items) = if matches!(value, Value::Option(_)) || self.type_of(&value).is(RecordKind::Option) {
+            let (is_some, held) = self.as_option(value);
+            let held =
+                by_reference.map_or_else(|| self.load(held.clone()), |mutable| Value::reference(held.clone(), mutable));
+            (self.cast(is_some, SIZE), Items::Once(held))
+        } else if let Some((start, end, inclusive)) = self.as_range(&value) {
             let start = start.unwrap_or(ZERO);
             (end.map_or(Operand::size(usize::MAX), |end| self.count(start, end, inclusive)), Items::From(start))
         } else {
@@ -80,8 +118,8 @@ impl<'a> Elaborator<'a> {
         Rc::new(Iter { count, items })
     }
 
-    /// The item at position `k`. A filter jumps to `next`, and `take_while` to `done`.
-    pub fn item(&mut self, iterator: &Iter<'a>, k: Operand, next: Label, done: Label) -> Value<'a> {
+    /// The item at position `k`. A filter jumps to `next`.
+    pub fn item(&mut self, iterator: &Iter<'a>, k: Operand, next: Label) -> Value<'a> {
         match &iterator.items {
             Items::From(start) => {
                 let offset = if self.typed { self.cast(k, self.program.type_of(*start)) } else { k };
@@ -101,49 +139,113 @@ impl<'a> Elaborator<'a> {
             Items::Strided { inner, first, step } => {
                 let offset = step.map_or(k, |step| self.binary(BinOp::Mul, k, step));
                 let position = self.binary(if step.is_some() { BinOp::Add } else { BinOp::Sub }, *first, offset);
-                self.item(inner, position, next, done)
+                self.item(inner, position, next)
             }
-            Items::Zip(a, b) => Value::Tuple(vec![self.item(a, k, next, done), self.item(b, k, next, done)]),
-            Items::Enumerate(inner) => Value::Tuple(vec![Value::Data(k), self.item(inner, k, next, done)]),
-            Items::Copied(inner) => {
-                let item = self.item(inner, k, next, done);
-                self.peel_load(item)
+            Items::Once(item) => item.clone(),
+            Items::Zip(a, b) => Value::Tuple(vec![self.item(a, k, next), self.item(b, k, next)]),
+            Items::Chain(first, second) => {
+                let (is_early, later) =
+                    (self.binary(BinOp::Lt, k, first.count), self.binary(BinOp::Sub, k, first.count));
+                self.choose(is_early, |this| this.item(first, k, next), |this| this.item(second, later, next))
             }
-            Items::Map(inner, f) | Items::FilterMap(inner, f) => {
-                let item = self.item(inner, k, next, done);
-                let mapped = self.apply(f, vec![item]);
-                if matches!(iterator.items, Items::Map(..)) {
-                    return mapped;
-                }
-                let (is_some, held) = self.as_option(mapped);
-                self.exit_unless(is_some, next);
-                self.load(held)
-            }
-            Items::Filter(inner, f) | Items::TakeWhile(inner, f) => {
-                let item = self.item(inner, k, next, done);
-                let keeps = self.holds_for(f, Value::reference(item.clone(), false));
-                self.exit_unless(keeps, if matches!(iterator.items, Items::Filter(..)) { next } else { done });
-                item
+            Items::Adapted(inner, adaptor) => {
+                let item = self.item(inner, k, next);
+                self.adapt(adaptor, item, k, next, next)
             }
         }
     }
 
-    fn holds_for(&mut self, predicate: &Value<'a>, item: Value<'a>) -> Operand {
+    /// What `adaptor` makes of an item that `k` others came before. It jumps to `next` to skip it, and to `done` to stop.
+    fn adapt(&mut self, adaptor: &Adaptor<'a>, item: Value<'a>, k: Operand, next: Label, done: Label) -> Value<'a> {
+        let (goes_on, otherwise) = match adaptor {
+            Adaptor::Enumerate => return Value::Tuple(vec![Value::Data(k), item]),
+            Adaptor::Copied => return self.peel_load(item),
+            Adaptor::Map(f) => return self.apply(f, vec![item]),
+            Adaptor::FilterMap(f) => {
+                let mapped = self.apply(f, vec![item]);
+                let (is_some, held) = self.as_option(mapped);
+                self.exit_unless(is_some, next);
+                return self.load(held);
+            }
+            Adaptor::Zip(other, is_first) => {
+                let has_more = self.binary(BinOp::Lt, k, other.count);
+                self.exit_unless(has_more, done);
+                let other = self.item(other, k, next);
+                return Value::Tuple(if *is_first { vec![other, item] } else { vec![item, other] });
+            }
+            Adaptor::Filter(f) => (self.holds_for(f, Value::reference(item.clone(), false)), next),
+            Adaptor::TakeWhile(f) => (self.holds_for(f, Value::reference(item.clone(), false)), done),
+            Adaptor::Skip(count) => (self.binary(BinOp::Le, *count, k), next),
+            Adaptor::StepBy(step) => {
+                let rest = self.binary(BinOp::Rem, k, *step);
+                (self.binary(BinOp::Eq, rest, ZERO), next)
+            }
+            Adaptor::Take(_) | Adaptor::SkipWhile(_) | Adaptor::Flatten => return item,
+        };
+        self.exit_unless(goes_on, otherwise);
+        item
+    }
+
+    pub fn holds_for(&mut self, predicate: &Value<'a>, item: Value<'a>) -> Operand {
         let holds = self.apply(predicate, vec![item]);
         self.operand(holds)
     }
 
     /// A serial loop. `body` gets each item, and the label that skips to the next.
     pub fn for_each(&mut self, iterator: &Iter<'a>, body: impl FnOnce(&mut Self, Value<'a>, Label)) {
-        let (next, done) = (self.label(), self.label());
-        self.scope(done, |this| {
-            this.repeat(iterator.count, |this, k| {
-                this.scope(next, |this| {
-                    let item = this.item(iterator, k, next, done);
-                    body(this, item, next);
+        let done = self.label();
+        self.scope(done, |this| this.drive(iterator, done, Box::new(body)));
+    }
+
+    fn drive(&mut self, iterator: &Iter<'a>, done: Label, body: Body<'_, 'a>) {
+        let (inner, adaptor) = match &iterator.items {
+            Items::Adapted(inner, adaptor) if iterator.is_sequential() => (inner, adaptor),
+            _ => {
+                let next = self.label();
+                return self.repeat(iterator.count, |this, k| {
+                    this.scope(next, |this| {
+                        let item = this.item(iterator, k, next);
+                        body(this, item, next);
+                    });
                 });
-            });
-        });
+            }
+        };
+        if let Adaptor::Take(most) = adaptor {
+            let wants_any = self.binary(BinOp::Ne, *most, ZERO);
+            self.exit_unless(wants_any, done);
+        }
+        let seen = self.declare("seen", SIZE);
+        self.set(seen, ZERO);
+        let step = |this: &mut Self, item: Value<'a>, next: Label| {
+            let k = this.read(seen.into());
+            // Its items count only from the first that it keeps.
+            if let Adaptor::SkipWhile(f) = adaptor {
+                let is_skipping = this.binary(BinOp::Eq, k, ZERO);
+                this.when(is_skipping, |this| {
+                    let skips = this.holds_for(f, Value::reference(item.clone(), false));
+                    let keeps = this.not(skips);
+                    this.exit_unless(keeps, next);
+                });
+            }
+            let counted = this.binary(BinOp::Add, k, ONE);
+            this.set(seen, counted);
+            let item = this.adapt(adaptor, item, k, next, done);
+            match adaptor {
+                Adaptor::Flatten => {
+                    let items = this.iterate(item);
+                    this.for_each(&items, body);
+                }
+                // It stops before it asks for another item, which might panic or never come.
+                Adaptor::Take(most) => {
+                    let after = this.label();
+                    this.scope(after, |this| body(this, item, after));
+                    let wants_more = this.binary(BinOp::Lt, counted, *most);
+                    this.exit_unless(wants_more, done);
+                }
+                _ => body(this, item, next),
+            }
+        };
+        self.drive(inner, done, Box::new(step));
     }
 
     pub fn div_ceil(&mut self, len: Operand, step: Operand) -> Operand {
@@ -167,27 +269,39 @@ impl<'a> Elaborator<'a> {
             })));
         }
         let inner = self.iterate(receiver);
-        let count = inner.count;
-        if !inner.is_dense() && matches!(name, "zip" | "enumerate" | "skip" | "take" | "step_by") {
-            return Some(self.refuse(
-                format!("`{name}` cannot follow a filter in offloaded code"),
-                format!("put `{name}` before the filter, or count the items in a variable"),
-            ));
-        }
+        let composed: [(&str, &[Value<'a>]); 2] = match name {
+            "flat_map" => [("map", args), ("flatten", &[])],
+            "find_map" => [("filter_map", args), ("next", &[])],
+            "nth" => [("skip", args), ("next", &[])],
+            _ => return self.simple_method(name, inner, args, result),
+        };
+        composed
+            .into_iter()
+            .try_fold(Value::Iter(inner), |it, (name, args)| self.iterator_method(name, it, args, result))
+    }
+
+    fn simple_method(&mut self, name: &str, inner: Rc<Iter<'a>>, args: &[Value<'a>], result: &Ty) -> Option<Value<'a>> {
+        let (count, is_dense) = (inner.count, inner.is_dense());
         let amount = |this: &mut Self| this.operand(args[0].clone());
+        let adapted = |adaptor| (count, Items::Adapted(inner.clone(), adaptor));
         let (count, items) = match (name, args) {
             ("into_iter", []) => return Some(Value::Iter(inner)),
-            ("enumerate", []) => (count, Items::Enumerate(inner)),
-            ("copied" | "cloned", []) => (count, Items::Copied(inner)),
-            ("map", [f]) => (count, Items::Map(inner, f.clone())),
-            ("filter", [f]) => (count, Items::Filter(inner, f.clone())),
-            ("filter_map", [f]) => (count, Items::FilterMap(inner, f.clone())),
-            ("take_while", [f]) => (count, Items::TakeWhile(inner, f.clone())),
+            ("enumerate", []) => adapted(Adaptor::Enumerate),
+            ("copied" | "cloned", []) => adapted(Adaptor::Copied),
+            ("flatten", []) => adapted(Adaptor::Flatten),
+            ("map", [f]) => adapted(Adaptor::Map(f.clone())),
+            ("filter", [f]) => adapted(Adaptor::Filter(f.clone())),
+            ("filter_map", [f]) => adapted(Adaptor::FilterMap(f.clone())),
+            ("take_while", [f]) => adapted(Adaptor::TakeWhile(f.clone())),
+            ("skip_while", [f]) => adapted(Adaptor::SkipWhile(f.clone())),
+            ("rev", []) if inner.is_sequential() => return Some(self.refuse_sequential(name)),
             ("rev", []) => (count, Items::Strided { inner, first: self.binary(BinOp::Sub, count, ONE), step: None }),
+            ("skip", [_]) if !is_dense => adapted(Adaptor::Skip(amount(self))),
             ("skip", [_]) => {
                 let first = amount(self);
                 (self.count(first, count, false), Items::Strided { inner, first, step: Some(ONE) })
             }
+            ("take", [_]) if !is_dense => adapted(Adaptor::Take(amount(self))),
             ("take", [_]) => {
                 let most = amount(self);
                 (self.min(count, most), Items::Strided { inner, first: ZERO, step: Some(ONE) })
@@ -195,174 +309,40 @@ impl<'a> Elaborator<'a> {
             ("step_by", [_]) => {
                 let step = amount(self);
                 self.check_that(step, BinOp::Ne, ZERO, "assertion failed: step != 0", &[]);
-                (self.div_ceil(count, step), Items::Strided { inner, first: ZERO, step: Some(step) })
-            }
-            ("zip", [other]) => {
-                let other = self.iterate(other.clone());
-                if !other.is_dense() {
-                    return Some(
-                        self.refuse(
-                            "`zip` cannot take a filtered iterator in offloaded code",
-                            "filter after the `zip`",
-                        ),
-                    );
+                if is_dense {
+                    (self.div_ceil(count, step), Items::Strided { inner, first: ZERO, step: Some(step) })
+                } else {
+                    adapted(Adaptor::StepBy(step))
                 }
-                (self.min(count, other.count), Items::Zip(inner, other))
+            }
+            ("zip", [other]) => match self.iterate(other.clone()) {
+                other if other.is_dense() && is_dense => (self.min(count, other.count), Items::Zip(inner, other)),
+                other if other.is_dense() => adapted(Adaptor::Zip(other, false)),
+                other if is_dense => (other.count, Items::Adapted(other, Adaptor::Zip(inner, true))),
+                _ => {
+                    let message = "`zip` cannot join two filtered iterators in offloaded code";
+                    return Some(self.refuse(message, "filter after the `zip`"));
+                }
+            },
+            ("chain", [second]) => {
+                let second = self.iterate(second.clone());
+                if inner.is_sequential() || second.is_sequential() {
+                    return Some(self.refuse_sequential(name));
+                }
+                // An endless range has the largest count.
+                let room = self.binary(BinOp::Sub, Operand::size(usize::MAX), count);
+                let more = self.min(second.count, room);
+                (self.binary(BinOp::Add, count, more), Items::Chain(inner, second))
             }
             _ => return self.consume(name, &inner, args, result),
         };
         Some(Iter::value(count, items))
     }
 
-    fn consume(&mut self, name: &str, iterator: &Iter<'a>, args: &[Value<'a>], result: &Ty) -> Option<Value<'a>> {
-        let none = Value::option(Operand::FALSE, Value::Never);
-        Some(match (name, args) {
-            ("len", []) => Value::Data(iterator.count),
-            ("is_empty", []) => Value::Data(self.binary(BinOp::Eq, iterator.count, ZERO)),
-            ("for_each", [f]) => {
-                self.for_each(iterator, |this, item, _| drop(this.apply(f, vec![item])));
-                Value::UNIT
-            }
-            ("count", []) => self.fold_items(iterator, Value::Data(ZERO), |this, n, _| {
-                this.operator(BinOp::Add, n, Value::Data(ONE), None)
-            }),
-            ("fold", [start, f]) => {
-                self.fold_items(iterator, start.clone(), |this, so_far, item| this.apply(f, vec![so_far, item]))
-            }
-            ("sum" | "product", []) => {
-                let op = if name == "sum" { BinOp::Add } else { BinOp::Mul };
-                // std's sum of floats starts from -0.0, and num-complex's from 0.0.
-                let start = self.identity(result, op, !matches!(result, Ty::Complex(_)));
-                self.fold_items(iterator, start, |this, so_far, item| this.operator(op, so_far, item, None))
-            }
-            ("any" | "all" | "find" | "position", [f]) => self.join(|this, end| {
-                let seen = this.variable("position", Value::Data(ZERO));
-                this.for_each(iterator, |this, item, _| {
-                    let holds = this.holds_for(
-                        f,
-                        if name == "find" { Value::reference(item.clone(), false) } else { item.clone() },
-                    );
-                    let position = this.operand(seen.clone());
-                    let (stops, answer) = match name {
-                        "any" => (holds, Value::Data(Operand::TRUE)),
-                        "all" => (this.not(holds), Value::Data(Operand::FALSE)),
-                        "find" => (holds, Value::option(Operand::TRUE, item)),
-                        _ => (holds, Value::option(Operand::TRUE, Value::Data(position))),
-                    };
-                    this.when(stops, |this| drop(this.leave(end, answer)));
-                    let position = this.binary(BinOp::Add, position, ONE);
-                    this.assign(seen, Value::Data(position));
-                });
-                if matches!(name, "any" | "all") {
-                    Value::Data(Operand::int(Prim::Bool, (name == "all").into()))
-                } else {
-                    none
-                }
-            }),
-            ("reduce", [f]) => self.reduce_items(iterator, |this, so_far, item| this.apply(f, vec![so_far, item])),
-            ("min" | "max" | "min_by" | "max_by" | "min_by_key" | "max_by_key", [] | [_]) => {
-                self.reduce_items(iterator, |this, best, item| {
-                    let [a, b] = [&best, &item].map(|side| Value::reference(side.clone(), false));
-                    let (a, b) = match args {
-                        [key] if name.ends_with("key") => (this.apply(key, vec![a]), this.apply(key, vec![b])),
-                        [compare] => {
-                            let ordering = this.apply(compare, vec![a, b]);
-                            let ordering = this.operand(ordering);
-                            (
-                                Value::Data(this.cast(ordering, Ty::Prim(Prim::I8))),
-                                Value::Data(Operand::int(Prim::I8, 0)),
-                            )
-                        }
-                        _ => (a, b),
-                    };
-                    // Of equal items, std's `max` keeps the last and its `min` the first.
-                    let later = this.compare(if name.starts_with("max") { BinOp::Le } else { BinOp::Gt }, a, b);
-                    this.choose(later, |_| item, |_| best)
-                })
-            }
-            _ => return None,
-        })
-    }
-
-    fn fold_items(
-        &mut self,
-        iterator: &Iter<'a>,
-        start: Value<'a>,
-        step: impl FnOnce(&mut Self, Value<'a>, Value<'a>) -> Value<'a>,
-    ) -> Value<'a> {
-        let total = self.variable("total", start);
-        self.for_each(iterator, |this, item, _| {
-            let so_far = this.load(total.clone());
-            let next = step(this, so_far, item);
-            this.assign(total.clone(), next);
-        });
-        self.load(total)
-    }
-
-    /// A fold that starts from the first item, whose shape is known only once the loop's body is built.
-    fn reduce_items(
-        &mut self,
-        iterator: &Iter<'a>,
-        step: impl FnOnce(&mut Self, Value<'a>, Value<'a>) -> Value<'a>,
-    ) -> Value<'a> {
-        let started = self.variable("started", Value::Data(Operand::FALSE));
-        let (mut total, mut declarations) = (Value::Never, Vec::new());
-        let (body, ()) = self.nested(|this| {
-            this.for_each(iterator, |this, item, _| {
-                let item = this.copy_referents(item);
-                (declarations, total) = this.nested(|this| this.storage_like("best", &item));
-                let has_started = this.operand(started.clone());
-                let combine = |this: &mut Self| {
-                    let so_far = this.load(total.clone());
-                    step(this, so_far, item.clone())
-                };
-                let next = this.choose(has_started, combine, |_| item.clone());
-                let next = this.copy_referents(next);
-                this.assign(total.clone(), next);
-                this.assign(started.clone(), Value::Data(Operand::TRUE));
-            });
-        });
-        declarations.retain(|statement| matches!(statement.stmt, Stmt::Declare(_)));
-        self.block.extend(declarations.into_iter().chain(body));
-        Value::option(self.operand(started), self.load(total))
-    }
-
-    /// `value` with each shared reference to a datum replaced by a copy, which serves as well and needs no pointer.
-    fn copy_referents(&mut self, value: Value<'a>) -> Value<'a> {
-        match value {
-            Value::Tuple(parts) => Value::Tuple(parts.into_iter().map(|part| self.copy_referents(part)).collect()),
-            Value::Ref(ref referent, false) if matches!(**referent, Value::Data(_) | Value::Place(_)) => {
-                self.peel_load(value)
-            }
-            value => value,
-        }
-    }
-
-    /// The value that `op` leaves unchanged, or an unknown one if `ty` is not a number.
-    pub fn identity(&mut self, ty: &Ty, op: BinOp, negative_zero: bool) -> Value<'a> {
-        let real = |prim: Prim, value: f64| match prim {
-            Prim::F64 => Operand::Const(prim, value.to_bits().into()),
-            Prim::F32 => Operand::Const(prim, (value as f32).to_bits().into()),
-            Prim::F16 => {
-                Operand::Const(prim, if value == 1.0 { 0x3c00 } else { u128::from(value.is_sign_negative()) << 15 })
-            }
-            _ => Operand::int(prim, value as i128),
-        };
-        let value = if op == BinOp::Mul {
-            1.0
-        } else if negative_zero {
-            -0.0
-        } else {
-            0.0
-        };
-        match ty {
-            Ty::Prim(prim) => Value::Data(real(*prim, value)),
-            Ty::Complex(part) => {
-                let parts = vec![real(*part, value), real(*part, if op == BinOp::Mul { 0.0 } else { value })];
-                Value::Data(self.define(ty.clone(), Op::Builtin(format!("Complex<{}>{{$0, $1}}", part.name()), parts)))
-            }
-            Ty::Unknown => Value::Data(self.define(SIZE, Op::Builtin("?".into(), Vec::new()))),
-            _ => self.refuse("only numbers can be summed or multiplied like this in offloaded code", "use `fold`"),
-        }
+    pub fn refuse_sequential(&mut self, what: &str) -> Value<'a> {
+        self.refuse(
+            format!("`{what}` needs each item's position, which in this iterator depends on the items before it"),
+            format!("use `{what}` before `flat_map`, `take_while` or a filter, or write the loops out"),
+        )
     }
 }

@@ -6,6 +6,8 @@
 
 mod builder;
 mod call;
+mod componentwise;
+mod consume;
 mod control;
 mod expr;
 mod fold;
@@ -18,6 +20,7 @@ mod pattern;
 mod place;
 mod privatize;
 mod slice;
+mod update;
 mod value;
 pub mod vocabulary;
 

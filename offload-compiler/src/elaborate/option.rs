@@ -2,7 +2,8 @@
 
 use super::Elaborator;
 use super::value::Value;
-use crate::ir::Operand;
+use crate::ir::{BinOp, Operand};
+use crate::ty::{RecordKind, Ty};
 
 impl<'a> Elaborator<'a> {
     pub fn option_method(&mut self, name: &str, option: Value<'a>, args: &[Value<'a>]) -> Option<Value<'a>> {
@@ -29,6 +30,13 @@ impl<'a> Elaborator<'a> {
             }
             ("unwrap_or", [default]) => self.choose(is_some, |_| held, |_| default.clone()),
             ("unwrap_or_else", [default]) => self.choose(is_some, |_| held, |this| this.apply(default, Vec::new())),
+            ("unwrap_or_default", []) => self.choose(is_some, |_| held.clone(), |this| this.default_like(&held)),
+            ("or_else", [f]) => {
+                self.choose(is_some, |_| Value::option(Operand::TRUE, held), |this| this.apply(f, Vec::new()))
+            }
+            ("map_or_else", [default, f]) => {
+                self.choose(is_some, |this| mapped(this, f), |this| this.apply(default, Vec::new()))
+            }
             ("or", [other]) => self.choose(is_some, |_| Value::option(Operand::TRUE, held), |_| other.clone()),
             ("map", [f]) => self.choose(is_some, |this| Value::option(Operand::TRUE, mapped(this, f)), none),
             ("and_then", [f]) => self.choose(is_some, |this| mapped(this, f), none),
@@ -44,6 +52,28 @@ impl<'a> Elaborator<'a> {
             }
             _ => return None,
         })
+    }
+
+    fn default_like(&mut self, model: &Value<'a>) -> Value<'a> {
+        match (model, self.type_of(model)) {
+            (Value::Tuple(parts), _) => Value::Tuple(parts.iter().map(|part| self.default_like(part)).collect()),
+            (Value::Data(_), ty) => self.default_of(&ty),
+            _ => self.default_of(&Ty::Unknown),
+        }
+    }
+
+    fn default_of(&mut self, ty: &Ty) -> Value<'a> {
+        match ty {
+            Ty::Prim(_) | Ty::Complex(_) => self.identity(ty, BinOp::Add, false),
+            Ty::Array(element, len) => {
+                self.build_array(ty.clone(), Operand::size(*len), |this, _| this.default_of(element))
+            }
+            _ if ty.is(RecordKind::Tuple) => {
+                Value::Tuple(ty.fields().iter().map(|field| self.default_of(&field.ty)).collect())
+            }
+            _ if !self.typed => self.unknown(),
+            _ => self.refuse("offloaded code cannot see this type's default", "write `unwrap_or(Default::default())`"),
+        }
     }
 
     pub fn bool_method(&mut self, name: &str, condition: Value<'a>, arg: &Value<'a>) -> Option<Value<'a>> {

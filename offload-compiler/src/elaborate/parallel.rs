@@ -22,6 +22,9 @@ impl<'a> Elaborator<'a> {
         iterator: &Iter<'a>,
         body: impl FnOnce(&mut Self, Value<'a>, Label),
     ) {
+        if iterator.is_sequential() {
+            return drop(self.refuse_sequential("#[offload]"));
+        }
         let counter = self.counter();
         let folds = directive.targets.iter().map(|&target| self.open_target(target, counter)).collect();
         self.enclosing.push(Enclosing { folds, prologue: Block::new() });
@@ -30,7 +33,7 @@ impl<'a> Elaborator<'a> {
         let next = self.label();
         let (mut body, ()) = self.nested(|this| {
             this.scope(next, |this| {
-                let item = this.item(iterator, Operand::Var(counter), next, next);
+                let item = this.item(iterator, Operand::Var(counter), next);
                 directive.private.iter().for_each(|place| this.located(place, |this| this.make_private(place)));
                 body(this, item, next);
             });

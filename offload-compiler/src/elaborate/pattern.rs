@@ -90,6 +90,33 @@ impl<'a> Elaborator<'a> {
         }
     }
 
+    fn bind_first_match(&mut self, cases: &'a [Pat], value: &Value<'a>, through: Option<bool>) {
+        let bindings = cases[0].bindings();
+        if bindings.is_empty() {
+            return;
+        }
+        let bound = self.join(|this, end| {
+            for (at, case) in cases.iter().enumerate() {
+                let matches = if at + 1 == cases.len() { Operand::TRUE } else { this.test(case, value.clone()) };
+                this.when(matches, |this| {
+                    this.bind(case, value.clone(), through);
+                    let parts =
+                        Value::Tuple(bindings.iter().map(|(local, _)| this.frame.locals[local].clone()).collect());
+                    let parts = this.load(parts);
+                    this.leave(end, parts);
+                });
+            }
+            Value::Never
+        });
+        for (at, (local, mode)) in bindings.into_iter().enumerate() {
+            let mut part = self.field(bound.clone(), &at.to_string());
+            if mode == BindMode::Mutable {
+                part = self.variable(&self.frame.unit.source.locals[local as usize], part);
+            }
+            self.frame.locals.insert(local, part);
+        }
+    }
+
     /// Binds the parts of `value`, which matches. `through` is the kind of reference that the match has looked through.
     pub fn bind(&mut self, pat: &'a Pat, value: Value<'a>, mut through: Option<bool>) {
         match pat {
@@ -115,6 +142,7 @@ impl<'a> Elaborator<'a> {
                 }
                 self.frame.locals.insert(*local, bound);
             }
+            Pat::Either(cases) => self.bind_first_match(cases, &value, through),
             Pat::Deref(inner) => {
                 let referent = match value {
                     Value::Ref(referent, _) => Value::clone(&referent),

@@ -43,8 +43,9 @@ pub const SOURCES: &[&str] =
 /// Of iterators, to iterators, keeping each item's position computable.
 pub const INDEXED_ADAPTORS: &[&str] = &["zip", "enumerate", "skip", "take", "rev", "step_by", "copied", "cloned"];
 
-/// Of iterators, to iterators, through a closure.
-pub const CLOSURE_ADAPTORS: &[&str] = &["map", "filter", "filter_map", "take_while"];
+/// Of iterators, to iterators, within a loop's body only.
+pub const CLOSURE_ADAPTORS: &[&str] =
+    &["map", "filter", "filter_map", "take_while", "skip_while", "flat_map", "flatten", "chain"];
 
 /// Of iterators and ranges, to values.
 pub const CONSUMERS: &[&str] = &[
@@ -64,6 +65,10 @@ pub const CONSUMERS: &[&str] = &[
     "for_each",
     "position",
     "find",
+    "find_map",
+    "next",
+    "nth",
+    "last",
     "contains",
     "len",
     "is_empty",
@@ -75,21 +80,24 @@ pub const OPTION: &[&str] = &[
     "expect",
     "unwrap_or",
     "unwrap_or_else",
+    "unwrap_or_default",
     "is_some",
     "is_none",
     "is_some_and",
     "is_none_or",
     "map",
     "map_or",
+    "map_or_else",
     "and_then",
     "filter",
     "or",
+    "or_else",
     "copied",
     "cloned",
 ];
 
-/// Of `bool`.
-pub const BOOL: &[&str] = &["then", "then_some"];
+/// Of `bool` and `Ordering`.
+pub const BOOL: &[&str] = &["then", "then_some", "then_with"];
 
 /// Of `std::sync::atomic` values. The last argument or two are orderings.
 pub const ATOMIC: &[&str] = &[

@@ -157,7 +157,7 @@ impl<'a> Lowering<'a> {
             }
             Expr::Match(code) => Kind::Match(
                 self.boxed(&code.expr),
-                code.arms.iter().map(|arm| self.scoped(|this| this.arm(arm))).collect(),
+                code.arms.iter().flat_map(|arm| self.scoped(|this| this.arm(arm))).collect(),
             ),
             Expr::Closure(closure) => self.closure(expr, closure),
             Expr::Call(call) if let Some(mac) = prepare::opened(call) => self.opened_macro(expr, call, mac),
@@ -432,11 +432,16 @@ impl<'a> Lowering<'a> {
         declared
     }
 
-    fn arm(&mut self, arm: &'a syn::Arm) -> ir::Arm {
+    fn arm(&mut self, arm: &'a syn::Arm) -> Vec<ir::Arm> {
         self.refuse_directives(&arm.attrs);
         let (pat, guard) =
             if let Pat::Guard(guarded) = &arm.pat { (&*guarded.pat, Some(&*guarded.guard)) } else { (&arm.pat, None) };
-        ir::Arm { pat: self.pattern(pat, true), guard: guard.map(|guard| self.expr(guard)), body: self.expr(&arm.body) }
+        let (pat, guard, body) = (self.pattern(pat, true), guard.map(|guard| self.expr(guard)), self.expr(&arm.body));
+        if guard.is_none() {
+            return vec![ir::Arm { pat, guard, body }];
+        }
+        // A guard that fails is tried again with the variables of the next alternative.
+        pat.alternatives().into_iter().map(|pat| ir::Arm { pat, guard: guard.clone(), body: body.clone() }).collect()
     }
 
     fn closure(&mut self, expr: &Expr, closure: &'a syn::ExprClosure) -> Kind {

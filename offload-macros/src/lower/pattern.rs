@@ -63,15 +63,18 @@ impl<'a> Lowering<'a> {
                 ir::Pat::Elements(first, last)
             }
             Pat::Or(cases) => {
-                let declared = self.locals.len();
-                let cases = cases.cases.iter().map(|case| self.pattern(case, true)).collect();
-                if self.locals.len() > declared {
-                    self.refuse(
-                        pat,
-                        "alternatives cannot bind variables in offloaded code",
-                        "give each alternative an arm of its own, or write `name @ (a | b)`",
-                    );
-                }
+                let mut cases: Vec<_> = cases.cases.iter().map(|case| self.pattern(case, true)).collect();
+                // Each alternative has declared the same names, and those of the last are the ones in scope.
+                let in_scope = cases[cases.len() - 1].bindings();
+                let mut rename = |pat: &mut ir::Pat| {
+                    let name = |local: u32| &self.locals[local as usize].name;
+                    if let ir::Pat::Bind { local, .. } = pat
+                        && let Some((same, _)) = in_scope.iter().find(|(other, _)| name(*other) == name(*local))
+                    {
+                        *local = *same;
+                    }
+                };
+                cases.iter_mut().for_each(|case| case.visit_mut(&mut rename));
                 ir::Pat::Either(cases)
             }
             _ => {
