@@ -95,6 +95,9 @@ class Backend:
     def vdot(self, x: Array, y: Array) -> Array:
         return self.xp.vdot(x, y)
 
+    def grid_max(self, grid: Array) -> Array:
+        return grid.max()
+
     def scaled(self, z: Array, real_factor: Array) -> Array:
         return z * real_factor
 

@@ -42,9 +42,6 @@ class Planar:
     def conj(self) -> "Planar":
         return Planar(self.real, -self.imag)
 
-    def sum(self) -> "Planar":
-        return Planar(self.real.sum(), self.imag.sum())
-
     def sqrt(self) -> "Planar":
         half_angle = torch.atan2(self.imag, self.real) / 2
         return Planar(half_angle.cos(), half_angle.sin()).scaled(

@@ -12,6 +12,9 @@ from backends.numpy import Array, Backend
 from backends.planar import Planar
 from backends.torch import ON_GPU, Torch
 
+LONG_SUM = 8192
+TERMS_PER_BLOCK = 256
+
 
 class TorchCompiled(Torch):
     compiles = True
@@ -68,10 +71,15 @@ class TorchCompiled(Torch):
         return x * a + y
 
     def dot(self, x: Array, y: Array) -> Array:
-        return (x * y).sum()
+        products = x * y
+        return self.linear(_total, products) if isinstance(products, Planar) else _total(products)
 
     def vdot(self, x: Array, y: Array) -> Array:
         return self.dot(x.conj(), y)
+
+    def grid_max(self, grid: Array) -> Array:
+        # Row by row, it has the shape of the loop that makes the grid, so the two can fuse.
+        return grid.amax(1).max()
 
     def scaled(self, z: Array, real_factor: Array) -> Array:
         return z.scaled(real_factor)
@@ -86,6 +94,13 @@ class TorchCompiled(Torch):
         interleaved = torch.view_as_complex(torch.stack([grids.real, grids.imag], -1))
         parts = torch.view_as_real(torch.fft.fftn(interleaved, dim=(1, 2, 3)))
         return Planar(parts[..., 0], parts[..., 1])
+
+
+def _total(terms: Array) -> Array:
+    """Inductor splits a long sum among too few blocks for the stencil that it fuses into it."""
+    if len(terms) > LONG_SUM and len(terms) % TERMS_PER_BLOCK == 0:
+        terms = terms.reshape(-1, TERMS_PER_BLOCK).sum(1)
+    return terms.sum()
 
 
 @cache

@@ -33,7 +33,7 @@ def sweep_whole(backend: Backend, state: State, inside: Array) -> State:
     roll, u = backend.xp.roll, state.grid
     mean = 0.25 * (roll(u, 1, 1) + roll(u, -1, 1) + roll(u, 1, 0) + roll(u, -1, 0))
     grid = backend.xp.where(inside[:, None] & inside, mean, u)
-    return State(grid, abs(grid - u).max())
+    return State(grid, backend.grid_max(abs(grid - u)))
 
 
 def relax(xp: Any, new: Array, old: Array, *around: Array) -> Array:
