@@ -69,9 +69,13 @@ impl<I: Copy + Debug> Cases<I> {
         Self { launches: Some(launches), ..self }
     }
 
+    pub fn serial_loops(self, serial_loops: u64) -> Self {
+        Self { serial_loops, ..self }
+    }
+
     /// The one loop fails its launch test.
     pub fn runs_serially(self) -> Self {
-        Self { parallel_loops: 0, serial_loops: 1, ..self }
+        self.loops(0).serial_loops(1)
     }
 
     /// The plain function panics with a message that contains `part`, and the other with that whole message.

@@ -75,3 +75,8 @@ macro_rules! for_each_element {
     }};
 }
 pub(super) use for_each_element;
+
+/// Stands for an answer that is too long to print.
+pub fn digest(words: impl IntoIterator<Item = u64>) -> u64 {
+    words.into_iter().fold(1, |digest, word| (digest ^ word).wrapping_mul(0x100_0000_01b3).rotate_left(7))
+}

@@ -1,0 +1,89 @@
+//! Loops over iterators, and iterators in a loop's body.
+
+use super::*;
+
+#[twins(sizes().scheduled(&["vector accesses to", "no checks"]))]
+fn zip_stops_at_the_shortest(n: usize) -> impl Debug {
+    let (a, b, mut out) = (noise(n + 7), Array::from(noise(n)), noise(n + 3));
+    #[offload]
+    for ((out, a), &b) in out.iter_mut().zip(&a).zip(b.iter()) {
+        *out ^= a & b;
+    }
+    out
+}
+
+#[twins(sizes().loops(3))]
+fn the_order_of_adaptors_matters(n: usize) -> impl Debug {
+    let (x, mut a, mut b, mut c) = (noise(n + 9), vec![0; n + 20], vec![0; n + 20], vec![0; n + 20]);
+    #[offload]
+    for (k, (i, v)) in a.iter_mut().enumerate().skip(3).step_by(4).rev().enumerate() {
+        *v = 1000 * k + i;
+    }
+    #[offload]
+    for (v, x) in b.iter_mut().zip(x.iter().copied()).rev().skip(2).take(n + 1) {
+        *v = x;
+    }
+    #[offload]
+    for (v, i) in c.iter_mut().rev().take(n + 5).step_by(3).zip((5..n + 9).rev()) {
+        *v = i;
+    }
+    (a, b, c)
+}
+
+#[twins(each([[9001, 7], [9001, 1], [9001, 4000]]).loops(2).or_empty([3, 4]))]
+fn chunks_leave_the_remainder_and_windows_overlap([n, width]: [usize; 2]) -> impl Debug {
+    let (x, mut y, mut rises) = (noise(n), noise(n), 0);
+    #[offload]
+    for (to, from) in y.chunks_exact_mut(width).zip(x.chunks_exact(width).rev()) {
+        for (to, from) in to.iter_mut().zip(from.iter().rev()) {
+            *to += from;
+        }
+    }
+    #[offload(reduce(+: rises))]
+    for window in y.windows(width) {
+        rises += u32::from(window[0] < window[window.len() - 1]);
+    }
+    (y, rises)
+}
+
+#[twins(each([[9000, 9000], [usize::MAX, 5], [5, 0]]).launches(0))]
+fn skipping_or_taking_everything([skipped, taken]: [usize; 2]) -> impl Debug {
+    let mut x = noise(9000);
+    #[offload]
+    for v in x.iter_mut().skip(skipped).take(taken) {
+        *v = 0;
+    }
+    x
+}
+
+#[twins(once())]
+fn chains_in_the_body(n: usize) -> impl Debug {
+    let (x, mut out) = (noise(n + 6), vec![(0, 0.0, 0.0, false, false, 0); n]);
+    #[offload]
+    for i in 0..n {
+        let near = &x[i..i + i % 7];
+        let odd = near.iter().enumerate().filter(|(_, v)| **v % 2 == 1).map(|(k, v)| k as u32 * v).sum::<u32>();
+        let thirds: f64 = near.iter().rev().map(|&v| v as f64 / 3.0).sum();
+        let product: f32 = near.iter().zip(1..4).map(|(&v, k)| v as f32 / k as f32).product();
+        let mut looked_at = 0;
+        let any = near.iter().any(|&v| {
+            looked_at += 1;
+            v > 700
+        });
+        out[i] = (odd, thirds, product, any, near.windows(2).all(|pair| pair[0] <= pair[1]), looked_at);
+    }
+    out
+}
+
+#[twins(each([[67, 131]]))]
+fn a_nest_of_iterators([rows, columns]: [usize; 2]) -> impl Debug {
+    let (mut grid, weights, mut top) = (reals(rows * columns), reals(columns), 0.0f64);
+    #[offload(reduce(max: top))]
+    for (r, row) in grid.chunks_exact_mut(columns).enumerate() {
+        for (cell, weight) in row.iter_mut().zip(&weights) {
+            *cell = *cell * weight + r as f64;
+            top = top.max(*cell);
+        }
+    }
+    (grid, top)
+}

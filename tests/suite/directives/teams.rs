@@ -1,0 +1,211 @@
+//! Offloaded loops inside offloaded loops.
+
+use super::cases::Cases;
+use super::scans::times;
+use super::*;
+
+/// On the emulator: part of a warp, a warp, a block and several blocks for each row, then one thread.
+fn team_shapes() -> Cases<[usize; 2]> {
+    let more = [[1, 1], [5, 0], [33, 32], [70_001, 3], [5001, 33], [300, 1025], [3, 300_001]];
+    each([[301, 29], [70, 131], [7, 1001], [1, 9001], [3001, 2]]).and_if_fast(more).or_empty([0, 9])
+}
+
+#[twins]
+fn normalised([rows, columns]: [usize; 2]) -> impl Debug {
+    let (mut x, mut sums, mut grand) = (reals(rows * columns), reals(rows), 0.5);
+    #[offload(reduce(+: grand))]
+    for r in 0..rows {
+        let (mut sum, mut top) = (1.0, 0.25f64);
+        #[offload(reduce(+: sum), reduce(max: top))]
+        for c in 0..columns {
+            sum += x[r * columns + c];
+            top = top.max(x[r * columns + c]);
+        }
+        sums[r] += sum;
+        grand += sum;
+        #[offload]
+        for c in 0..columns {
+            x[r * columns + c] = (x[r * columns + c] - sums[r]) / top;
+        }
+    }
+    (x, sums, grand)
+}
+
+#[test]
+fn the_team_follows_the_shape() {
+    team_shapes().scheduled(&["a team of 8 threads"]).compare(normalised, plain_normalised);
+    each([[70, 131]]).scheduled(&["a team of 32 threads"]).compare(normalised, plain_normalised);
+    each([[7, 1001]]).scheduled(&["a block for each"]).compare(normalised, plain_normalised);
+    each([[1, 9001]]).scheduled(&["several blocks for each"]).compare(normalised, plain_normalised);
+}
+
+#[twins(team_shapes())]
+fn inner_loops_see_each_others_writes([rows, columns]: [usize; 2]) -> impl Debug {
+    let (mut a, mut b) = (noise(rows * (columns + 1)), vec![0; rows * columns]);
+    #[offload]
+    for r in 0..rows {
+        let row = &mut a[r * (columns + 1)..(r + 1) * (columns + 1)];
+        for round in 0..2 + r as u32 % 2 {
+            #[offload]
+            for c in 0..columns {
+                b[r * columns + c] = row[c + 1] + row[0] % 7;
+            }
+            row[0] += round;
+            #[offload]
+            for c in 0..columns {
+                row[c + 1] = b[r * columns + columns - 1 - c] + 1;
+            }
+            row[0] ^= row[columns];
+        }
+    }
+    (a, b)
+}
+
+#[twins(team_shapes())]
+fn rows_that_branch_apart([rows, columns]: [usize; 2]) -> impl Debug {
+    let (x, mut out, mut hits) = (noise(rows * columns), vec![0; rows], 0u64);
+    #[offload(reduce(+: hits))]
+    for r in 0..rows {
+        if r % 5 == 3 {
+            continue;
+        }
+        let (mut low, mut at, mut last) = (u32::MAX, 0, 0);
+        if r % 2 == 0 {
+            #[offload(reduce(min: low))]
+            for c in 0..columns {
+                if x[r * columns + c] / 50 < low {
+                    low = x[r * columns + c] / 50;
+                    at = c;
+                }
+            }
+        } else {
+            #[offload(reduce(+: hits))]
+            for c in 0..columns {
+                if x[r * columns + c] > 900 {
+                    hits += 1;
+                    last = c;
+                }
+            }
+        }
+        out[r] = (low as usize) << 32 | (at + last);
+    }
+    (out, hits)
+}
+
+#[twins(each([[400, 40], [5, 3000]]).and_if_fast([[30_000, 9], [2000, 300]]))]
+fn ragged_rows([rows, longest]: [usize; 2]) -> impl Debug {
+    let mut start = vec![0];
+    for (r, v) in noise(rows).into_iter().enumerate() {
+        start.push(start[r] + if r == 3 { 2500 } else { v as usize * longest / 1000 * (r % 3) / 2 });
+    }
+    let (column, x, mut y) = (noise(start[rows]), reals(1000), vec![(0.0, [0; 3]); rows]);
+    #[offload]
+    for r in 0..rows {
+        let (mut sum, mut kinds) = (0.0, [1u32; 3]);
+        #[offload(reduce(+: sum, kinds))]
+        for k in start[r]..start[r + 1] {
+            sum += x[column[k] as usize];
+            kinds[column[k] as usize % 3] += 1;
+        }
+        y[r] = (sum, kinds);
+    }
+    y
+}
+
+#[twins(each([[70, 131]]).and_if_fast([[3, 9001]]))]
+fn ordered_inner_loops([rows, columns]: [usize; 2]) -> impl Debug {
+    let (mut x, mut products) = (noise(rows * columns), vec![[0; 4]; rows]);
+    #[offload]
+    for r in 0..rows {
+        let (mut total, mut product) = (0, [1, 0, 0, 1]);
+        #[offload(scan(+: total), reduce(times: product))]
+        for c in 0..columns {
+            product = times(product, [x[r * columns + c], 1, 1, 0]);
+            total += c as u32;
+            x[r * columns + c] = total;
+        }
+        products[r] = product;
+    }
+    (x, products)
+}
+
+#[twins(each([[5, 7, 131]]).and_if_fast([[40, 50, 60], [2, 900, 3]]))]
+fn three_levels_of_directives([planes, rows, columns]: [usize; 3]) -> impl Debug {
+    let (x, mut peaks) =
+        (Array::from(noise(planes * rows * columns)).reshape([planes, rows, columns]), vec![0; planes]);
+    #[offload]
+    for p in 0..planes {
+        let mut peak = 0;
+        #[offload(reduce(max: peak))]
+        for r in 0..rows {
+            let mut sum = 0;
+            #[offload(reduce(+: sum))]
+            for c in 0..columns {
+                sum += x[[p, r, c]];
+            }
+            peak = peak.max(sum);
+        }
+        peaks[p] = peak;
+    }
+    peaks
+}
+
+#[twins(each([[70, 131], [7, 1001]]))]
+fn inner_loops_fill_a_local_array_and_count_into_an_outer_one([rows, columns]: [usize; 2]) -> impl Debug {
+    let (x, mut out, mut counts) = (noise(rows * columns), vec![0; rows], vec![0u32; 10]);
+    #[offload(reduce(+: counts))]
+    for r in 0..rows {
+        let (mut weights, mut sum) = ([0; 40], 0);
+        #[offload]
+        for k in 0..40 {
+            weights[k] = x[r * columns + k] % 9;
+        }
+        counts[r % 10] += 1;
+        #[offload(reduce(+: sum, counts))]
+        for c in 0..columns {
+            sum += weights[c % 40];
+            counts[x[r * columns + c] as usize % 10] += 1;
+        }
+        out[r] = sum;
+    }
+    (out, counts)
+}
+
+#[twins(each([[70, 131, 0], [70, 131, 1], [7, 1001, 0], [7, 1001, 1], [1, 9001, 0], [1, 9001, 1]]).panics("row"))]
+fn a_failure_inside_a_team([rows, columns, between]: [usize; 3]) -> impl Debug {
+    let (x, mut out) = (noise(rows * columns), vec![0; rows * columns]);
+    #[offload]
+    for r in 0..rows {
+        let mut sum = 0;
+        #[offload(reduce(+: sum))]
+        for c in 0..columns {
+            assert!(between == 1 || r < rows / 2 || c + r < columns - 9, "row {r}, column {c}");
+            sum += x[r * columns + c];
+        }
+        assert!(r < rows / 2, "row {r} sums to {sum}");
+        #[offload]
+        for c in 0..columns {
+            assert!(r < rows / 2, "too late");
+            out[r * columns + c] = sum;
+        }
+    }
+    out
+}
+
+#[twins(each([[70, 131, 1], [70, 131, 0], [7, 1001, 1], [7, 1001, 0]]))]
+fn an_inner_loop_that_fails_its_launch_test_runs_in_order([rows, columns, shift]: [usize; 3]) -> impl Debug {
+    let (mut x, shifts) = (noise(rows * (columns + 2)), noise(rows));
+    #[offload]
+    for (r, row) in x.chunks_exact_mut(columns + 2).enumerate() {
+        let own = shifts[r] as usize % 2;
+        #[offload]
+        for c in 0..columns {
+            row[c + shift] += row[c] % 7;
+        }
+        #[offload]
+        for c in 0..columns {
+            row[c + own] += row[c] % 5;
+        }
+    }
+    x
+}
