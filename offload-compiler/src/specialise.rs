@@ -4,7 +4,7 @@ use crate::check::taint::Taint;
 use crate::ir::{
     ArrayId, Block, For, Message, MessageId, Op, Order, Origin, Program, Root, Statement, Stmt, Storage, Text, VarId,
 };
-use crate::schedule::{Extent, Schedule};
+use crate::schedule::{Extent, Schedule, nest};
 use crate::ty::{Prim, Ty};
 use crate::walk;
 use std::collections::HashSet;
@@ -20,6 +20,7 @@ pub(crate) fn specialise(program: &Program, schedule: &Schedule) -> Program {
     let mut program = program.clone();
     let mut body = std::mem::take(&mut program.body);
     rewrite(&mut program, schedule, &mut body, &mut 0, &[]);
+    walk::each_block_mut(&mut body, &mut drop_overwritten_stores);
     let mut live: HashSet<VarId> =
         program.arrays.iter().flat_map(|array| &array.extents).filter_map(|extent| extent.var()).collect();
     for fold in &program.folds {
@@ -75,6 +76,25 @@ fn rewrite(program: &mut Program, schedule: &Schedule, block: &mut Block, number
             _ => block.push(statement),
         }
     }
+}
+
+/// Removes a store to an array that a later one repeats before anything could see it. Within a team the C compiler cannot,
+/// as it must assume that any two arrays overlap.
+fn drop_overwritten_stores(block: &mut Block) {
+    let (mut overwritten, mut kept) = (Vec::new(), Vec::new());
+    for statement in block.drain(..).rev() {
+        match (&statement.stmt, statement.stmt.touch().map(|(place, _)| place.root)) {
+            (Stmt::Store(place, _), Some(Root::Element(..))) if overwritten.contains(place) => continue,
+            (Stmt::Store(place, _), Some(Root::Element(..))) => overwritten.push(place.clone()),
+            (Stmt::Let(..), Some(root @ Root::Element(..))) => {
+                overwritten.retain(|place| nest::whole(place.root) != nest::whole(root))
+            }
+            (Stmt::Let(..) | Stmt::Store(..) | Stmt::Declare(_), None | Some(Root::Var(_))) => {}
+            _ => overwritten.clear(),
+        }
+        kept.push(statement);
+    }
+    block.extend(kept.into_iter().rev());
 }
 
 /// Removes what nothing observes. `live` holds the variables that are used outside `body`.

@@ -62,19 +62,28 @@ template <class T> __device__ inline void exchange(T& a, T& b) { const T old = a
 //@ load_vector store_vector
 namespace rt {
 // Moves lanes low..high of N neighbouring elements, with the widest accesses when that is all of them.
-template <class T, u64 N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Packet { Fixed<T, N> lanes; };
+template <int Bytes> struct alignas(Bytes) Packet { u32 words[Bytes / 4]; };
+template <> struct Packet<2> { u16 word; };
+template <class T> using PacketOf = Packet<sizeof(T) < 16 ? sizeof(T) : 16>;
 template <class T, u64 N> __device__ __forceinline__ void load_vector(Fixed<T, N>& to, const T* from, int low, int high) {
+  typedef PacketOf<Fixed<T, N>> P;
   if (low == 0 && high == N) {
-    const Packet<T, N> packet = *(const Packet<T, N>*)from;
-    to = packet.lanes;
+    P packets[sizeof to / sizeof(P)];
+#pragma unroll
+    for (int k = 0; k < int(sizeof to / sizeof(P)); k++) packets[k] = ((const P*)from)[k];
+    memcpy(&to, packets, sizeof to);
   } else {
 #pragma unroll
     for (int k = 0; k < int(N); k++) if (k >= low && k < high) to.at[k] = from[k];
   }
 }
 template <class T, u64 N> __device__ __forceinline__ void store_vector(const Fixed<T, N>& from, T* to, int low, int high) {
+  typedef PacketOf<Fixed<T, N>> P;
   if (low == 0 && high == N) {
-    *(Packet<T, N>*)to = Packet<T, N>{from};
+    P packets[sizeof from / sizeof(P)];
+    memcpy(packets, &from, sizeof from);
+#pragma unroll
+    for (int k = 0; k < int(sizeof from / sizeof(P)); k++) ((P*)to)[k] = packets[k];
   } else {
 #pragma unroll
     for (int k = 0; k < int(N); k++) if (k >= low && k < high) to[k] = from.at[k];

@@ -209,7 +209,12 @@ impl Emitter<'_> {
                     Root::Element(array, _) => self.written[array.0],
                     Root::Pointee(..) => true,
                 };
-                (self.place(place), false)
+                // A cursor is held as an `int` where it fits.
+                let widens = !narrow && place.root_var().is_some_and(|root| self.is_narrow(root));
+                (
+                    if widens { format!("{}({})", self.types.name(&ty), self.place(place)) } else { self.place(place) },
+                    false,
+                )
             }
             Op::Binary(op, a, b) => self.binary(op, a, b),
             Op::Neg(a) => (format!("-{}", self.exact(a)), true),

@@ -25,7 +25,10 @@ impl Emitter<'_> {
         for &var in folds.iter().flat_map(|&fold| &self.program[fold].state) {
             let member = self.member_of(var);
             match holder {
-                Some(holder) => self.bound.insert(var, format!("{holder}.{member}")),
+                Some(holder) => {
+                    let member = format!("{holder}.{member}");
+                    self.bound.insert(var, self.apart.get(&member).cloned().unwrap_or(member))
+                }
                 None => self.bound.remove(&var),
             };
         }
@@ -86,6 +89,24 @@ impl Emitter<'_> {
             self.line(format!("{name}.{member} = {member};"));
         }
         name
+    }
+
+    /// Moves the arrays of `holder` to variables of their own, and returns the lines that move them back. An array that is
+    /// indexed by data has to be in local memory, and would take the rest of its struct there.
+    pub fn set_arrays_apart(&mut self, bundle: &Bundle, holder: &str) -> Vec<String> {
+        let program = self.program;
+        let free = bundle
+            .folds
+            .iter()
+            .filter(|&&fold| program[fold].order == Order::Free)
+            .flat_map(|&fold| &program[fold].state);
+        let set_apart = |&var: &VarId| {
+            let (member, own) = (format!("{holder}.{}", self.member_of(var)), self.names.fresh(&program[var].name));
+            self.line(format!("auto {own} = {member};"));
+            self.apart.insert(member.clone(), own.clone());
+            format!("{member} = {own};")
+        };
+        free.filter(|&&var| matches!(program[var].ty, crate::ty::Ty::Array(..))).map(set_apart).collect()
     }
 
     /// Leaves the members of `holder` in the variables that the code after the loop reads.

@@ -132,6 +132,7 @@ impl<'a> Emitter<'a> {
             written,
             inlined: Default::default(),
             bound: Default::default(),
+            apart: Default::default(),
             labels: Default::default(),
             jumped_to: Vec::new(),
             registers: Default::default(),

@@ -20,16 +20,23 @@ mod types;
 
 use crate::ir::{ArrayId, Label, Message, Operand, Program, VarId};
 use crate::schedule::Schedule;
+use crate::ty::Prim;
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 /// The device code that the schedules call.
 const LIBRARY: [&str; 4] =
     [include_str!("basics.cuh"), include_str!("teams.cuh"), include_str!("scan.cuh"), include_str!("atomics.cuh")];
 
 /// The kernel that adds a float array reduction's private copies to its target.
-pub fn sum_copies_source(element: crate::ty::Prim) -> String {
-    let code = format!("typedef {} Element;\n{}", element.name(), include_str!("sum_copies.cu"));
-    crate::prelude::link(&code, &LIBRARY) + &code
+pub fn sum_copies_source(element: Prim) -> &'static str {
+    static SOURCES: LazyLock<[String; 2]> = LazyLock::new(|| {
+        ["f32", "f64"].map(|element| {
+            let code = format!("typedef {element} Element;\n{}", include_str!("sum_copies.cu"));
+            crate::prelude::link(&code, &LIBRARY) + &code
+        })
+    });
+    &SOURCES[usize::from(element == Prim::F64)]
 }
 
 /// The head of every kernel's parameters. It mirrors `rt::Context`.
@@ -179,6 +186,8 @@ struct Emitter<'a> {
     inlined: HashMap<VarId, expr::Code>,
     /// Other names for variables: the members of the struct that holds a fold's state.
     bound: HashMap<VarId, String>,
+    /// The variables that stand in for members of such structs.
+    apart: HashMap<String, String>,
     labels: HashMap<Label, String>,
     jumped_to: Vec<String>,
     /// The elements that the current iteration has in registers, and whether stores also go to memory.

@@ -22,16 +22,16 @@ impl Nest<'_> {
         if self.shared.wide { "u64" } else { "u32" }
     }
 
-    /// The position on each level of the iteration that is `flat` in serial order.
-    pub fn decode(&self, flat: &str) -> Vec<String> {
-        let unsigned = self.unsigned();
-        let position = |level: usize| {
-            let divisors: String =
-                self.extents[level + 1..].iter().rev().map(|extent| format!(" / {unsigned}({extent})")).collect();
-            let modulus = if level == 0 { String::new() } else { format!(" % {unsigned}({})", self.extents[level]) };
-            if self.extents.len() == 1 { flat.into() } else { format!("{unsigned}({flat}){divisors}{modulus}") }
-        };
-        (0..self.extents.len()).map(position).collect()
+    /// The position on each level of the iteration that is number `flat`, when `order` has the levels fastest first.
+    pub fn decode(&self, flat: &str, order: &[usize]) -> Vec<String> {
+        let (unsigned, mut positions) = (self.unsigned(), vec![flat.to_string(); order.len()]);
+        let mut rest = format!("{unsigned}({flat})");
+        for (at, &level) in order.iter().enumerate().filter(|_| order.len() > 1) {
+            let extent = format!("{unsigned}({})", self.extents[level]);
+            positions[level] = if at + 1 == order.len() { rest.clone() } else { format!("{rest} % {extent}") };
+            rest = format!("{rest} / {extent}");
+        }
+        positions
     }
 }
 
@@ -88,6 +88,7 @@ impl Emitter<'_> {
         let (mine, team) = (self.names.fresh("total"), &nest.team);
         totals.into_iter().for_each(|totals| self.line(format!("{} {mine} = {};", totals.ty, totals.identity)));
         let holder = totals.map(|totals| (totals, mine.as_str()));
+        let apart = holder.map_or(Vec::new(), |(totals, mine)| self.set_arrays_apart(totals, mine));
         if nest.shared.worker == Worker::Thread {
             self.tiles(nest, |this, tile| {
                 this.each_item(nest, tile, |this, positions| {
@@ -99,6 +100,7 @@ impl Emitter<'_> {
         }
         self.close_bins(nest);
         let Some(totals) = totals else { return };
+        apart.into_iter().for_each(|line| self.line(line));
         self.hold(&totals.folds, None);
         let Bundle { identity, merge, .. } = totals;
         if self.is_last(nest) && !self.has_results {
@@ -111,7 +113,7 @@ impl Emitter<'_> {
             self.line(format!("if (!grid.gather({mine}, {identity}, {merge})) return;"));
         } else {
             team.failed.iter().for_each(|failed| self.line(format!("{mine}.Failed = {failed};")));
-            self.line(format!("{}.combine({mine}, {identity}, {merge});", team.name));
+            self.line(format!("{}.template combine<{}>({mine}, {identity}, {merge});", team.name, nest.shared.fenced));
             if team.failed.is_some() {
                 let jump = self.jump(&self.setting.on_failure.0.clone());
                 self.line(format!("if ({mine}.Failed) {jump}"));
@@ -250,7 +252,7 @@ impl Emitter<'_> {
         self.braced(
             format!("for ({index} {row} = {name}.number(); {row} < {rows}; {row} += {name}.teams())"),
             |this| {
-                let stamp = this.enter(nest, &nest.decode(&row));
+                let stamp = this.enter(nest, &nest.decode(&row, &Vec::from_iter((0..nest.extents.len()).rev())));
                 let failed = nest.shared.may_fail.then_some(failed);
                 failed.iter().for_each(|failed| this.line(format!("bool {failed} = false;")));
                 if this.orders_events() {

@@ -37,7 +37,7 @@ template <int Threads, int N> struct Lanes {
   __device__ u64 teams() const { return u64(gridDim.x) * (Threads / N); }
   __device__ bool leads() const { return rank == 0; }
   __device__ bool meet(bool failed) const { __syncwarp(mask); return __any_sync(mask, failed); }
-  template <class T, class M> __device__ __forceinline__ void combine(T& value, const T&, M merge) const {
+  template <bool Fenced, class T, class M> __device__ __forceinline__ void combine(T& value, const T&, M merge) const {
     __syncwarp(mask);
     fold_lanes<N>(value, mask, merge);
     value = broadcast<N>(value, mask, 0);
@@ -50,18 +50,21 @@ namespace rt {
 template <class T, int N> __device__ __forceinline__ T* shared_values() { __shared__ T values[N]; return values; }
 }
 
-//@ fold_block
+//@ fold_warps
 namespace rt {
-// Leaves the merge of a block's values in the first lane of each warp.
-template <int Threads, class T, class M> __device__ __forceinline__ void fold_block(T& value, const T& identity, M merge) {
-  constexpr int warps = Threads / 32;
-  T* const parts = shared_values<T, warps>();
-  fold_lanes<32>(value, ~0u, merge);
-  if (threadIdx.x % 32 == 0) parts[threadIdx.x / 32] = value;
+// Leaves in every thread the merge of the values of the first `warps` warps. Stages take turns with their memory, so
+// that one barrier is enough for each.
+template <int Stage, int Threads, class T, class M> __device__ __forceinline__ void fold_warps(T& value, u32 warps, bool all_need_it, const T& identity, M merge) {
+  T* const parts = shared_values<T, Threads / 16>() + Stage * Threads / 32;
+  if (threadIdx.x / 32 < warps) {
+    fold_lanes<32>(value, ~0u, merge);
+    if (threadIdx.x % 32 == 0) parts[threadIdx.x / 32] = value;
+  }
   __syncthreads();
+  if (!all_need_it && threadIdx.x >= 32) return;
   value = threadIdx.x % 32 < warps ? parts[threadIdx.x % 32] : identity;
-  __syncthreads();
-  fold_lanes<warps>(value, ~0u, merge);
+  fold_lanes<Threads / 32>(value, ~0u, merge);
+  if (all_need_it) value = broadcast<32>(value, ~0u, 0);
 }
 }
 
@@ -74,21 +77,38 @@ template <int Threads> struct Block {
   __device__ u64 teams() const { return gridDim.x; }
   __device__ bool leads() const { return rank == 0; }
   __device__ bool meet(bool failed) const { return __syncthreads_or(failed); }
-  template <class T, class M> __device__ __forceinline__ void combine(T& value, const T& identity, M merge) const {
-    fold_block<Threads>(value, identity, merge);
-    value = broadcast<32>(value, ~0u, 0);
+  template <bool Fenced, class T, class M> __device__ __forceinline__ void combine(T& value, const T& identity, M merge) const {
+    fold_warps<0, Threads>(value, Threads / 32, true, identity, merge);
+    __syncthreads();
   }
 };
 }
 
-//@ receive_tagged
+//@ receive_tagged release_writes
 namespace rt {
-template <class T> __device__ __forceinline__ T receive_tagged(const u64* from, u32 stride, u32 tag) {
-  for (Quads<T> words;; __nanosleep(0)) {
+__device__ __forceinline__ void release_writes() {
+#ifdef __CUDA_ARCH__
+  asm volatile("fence.acq_rel.gpu;" ::: "memory");
+#endif
+}
+template <bool Acquires> __device__ __forceinline__ u64 poll(const u64* at) {
+#ifdef __CUDA_ARCH__
+  u64 word;
+  if (Acquires) asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(at) : "memory");
+  else asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(at) : "memory");
+  return word;
+#else
+  __nanosleep(0);
+  return *(const volatile u64*)at;
+#endif
+}
+// With `Acquires`, what the sender released before is visible afterwards.
+template <class T, bool Acquires = false> __device__ __forceinline__ T receive_tagged(const u64* from, u32 stride, u32 tag) {
+  for (Quads<T> words;;) {
     bool fresh = true;
 #pragma unroll
     for (int k = 0; k < words.count; k++) {
-      const u64 word = ((const volatile u64*)from)[k * stride];
+      const u64 word = k + 1 < words.count ? poll<false>(from + k * stride) : poll<Acquires>(from + k * stride);
       words.at[k] = u32(word);
       fresh &= word >> 32 == tag;
     }
@@ -124,40 +144,35 @@ template <int Threads, int Words> struct Blocks {
     u64* const set = slots + meetings % 2 * Words * gridDim.x;
     const u32 fresh = tag | (meetings & 0xffffff);
     if (rank == 0) {
-      if (Fenced) __threadfence();
+      if (Fenced) release_writes();
       send_tagged(set + group, gridDim.x, fresh, value);
-      // No word is left with a tag that could come round again.
-      if (Fenced) for (int k = Quads<T>::count; k < Words; k++) set[k * gridDim.x + group] = 0;
+      // No word keeps a tag for so long that it comes round again.
+      if (meetings % 1024 < 2) for (int k = Quads<T>::count; k < Words; k++) set[k * gridDim.x + group] = 0;
     }
     value = identity;
-    if (!receives || rank >= groups) return;
-    for (u32 block = rank; block < groups; block += Threads) merge(value, receive_tagged<T>(set + block, gridDim.x, fresh));
-    if (Fenced) __threadfence();
+    for (u32 block = rank; receives && block < groups; block += Threads) merge(value, receive_tagged<T, Fenced>(set + block, gridDim.x, fresh));
   }
+  __device__ u32 receiving_warps() const { return least<u32>(groups + 31, Threads) / 32; }
   __device__ __forceinline__ bool meet(bool failed) {
     u32 any = __syncthreads_or(failed);
     if (groups == 1) return any;
     trade<true>(any, 0u, [](u32& a, u32 b) { a |= b; }, true);
     return __syncthreads_or(any);
   }
-  template <class T, class M> __device__ __forceinline__ void combine(T& value, const T& identity, M merge) {
-    fold_block<Threads>(value, identity, merge);
-    if (groups > 1) {
-      trade<true>(value, identity, merge, true);
-      fold_block<Threads>(value, identity, merge);
-    }
-    value = broadcast<32>(value, ~0u, 0);
+  template <bool Fenced, class T, class M> __device__ __forceinline__ void combine(T& value, const T& identity, M merge) {
+    fold_warps<0, Threads>(value, Threads / 32, groups == 1, identity, merge);
+    if (groups == 1) return __syncthreads();
+    trade<Fenced>(value, identity, merge, true);
+    fold_warps<1, Threads>(value, receiving_warps(), true, identity, merge);
   }
   // As `combine` at the end of a kernel, for one thread only. Its block is the last, so it never waits for a later one.
   template <class T, class M> __device__ __forceinline__ bool gather(T& value, const T& identity, M merge) {
-    const bool last = group == groups - 1;
-#pragma unroll 1
-    for (bool traded = groups == 1;; traded = true) {
-      fold_block<Threads>(value, identity, merge);
-      if (traded) return rank == 0;
-      trade<false>(value, identity, merge, last);
-      if (!last) return false;
-    }
+    fold_warps<0, Threads>(value, Threads / 32, false, identity, merge);
+    if (groups == 1) return rank == 0;
+    trade<false>(value, identity, merge, group == groups - 1);
+    if (group != groups - 1) return false;
+    fold_warps<1, Threads>(value, receiving_warps(), false, identity, merge);
+    return rank == 0;
   }
 };
 }

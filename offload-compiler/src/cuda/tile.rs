@@ -59,8 +59,11 @@ impl Emitter<'_> {
         let shift = shared.shift.map(|shift| format!("int({})", self.tuning(shift, "shift")));
         let (mut counts, mut origins) = (Vec::new(), vec![Default::default(); shared.levels.len()]);
         let [number, step, lane] = ["tile", "step", "lane"].map(|name| self.names.fresh(name));
+        let side = |axis: &Axis| if shared.interleaved { axis.threads } else { axis.tile };
+        let steps = if shared.interleaved { nest.items() } else { 1 };
         for (at, axis) in shared.axes.iter().enumerate() {
-            let end = if shared.ordered { nest.extents.join(" * ") } else { nest.extents[axis.level].clone() };
+            let end =
+                if !shared.sequence.is_empty() { nest.extents.join(" * ") } else { nest.extents[axis.level].clone() };
             let lead = shift.iter().filter(|_| at == 0).map(|shift| format!(" + {shift}")).collect::<String>();
             let count = self.names.fresh("tiles");
             self.line(format!(
@@ -68,7 +71,7 @@ impl Emitter<'_> {
                 if axis.single {
                     "1".into()
                 } else {
-                    format!("{unsigned}({end}{lead} + {}) / {}", axis.tile - 1, axis.tile)
+                    format!("{unsigned}({end}{lead} + {}) / {}", side(axis) - 1, side(axis))
                 }
             ));
             origins[axis.level] = (self.names.fresh("origin"), end);
@@ -78,7 +81,7 @@ impl Emitter<'_> {
             self.open_copies(nest, &counts);
         }
         let head = format!(
-            "for ({unsigned} {number} = {team}.group; {number} < {}; {number} += {team}.groups)",
+            "for ({unsigned} {number} = {team}.group; {number} < {}; {number} += {steps} * {team}.groups)",
             counts.join(" * ")
         );
         self.braced(if shared.persistent { head } else { String::new() }, |this| {
@@ -95,17 +98,29 @@ impl Emitter<'_> {
                     format!("{rest} % {count}")
                 };
                 let lead = shift.iter().filter(|_| at == 0).map(|shift| format!(" - {shift}")).collect::<String>();
-                this.line(format!("const {index} {} = {index}({along}) * {}{lead};", origins[axis.level].0, axis.tile));
+                this.line(format!(
+                    "const {index} {} = {index}({along}) * {}{lead};",
+                    origins[axis.level].0,
+                    side(axis)
+                ));
                 if !axis.single {
                     rest = format!("{rest} / {count}");
                 }
             }
             let whole = shared.splits.then(|| this.names.fresh("whole"));
             if let Some(whole) = &whole {
-                let fits = shared
-                    .axes
-                    .iter()
-                    .map(|axis| format!("{} + {} <= {}", origins[axis.level].0, axis.tile, origins[axis.level].1));
+                let fits = shared.axes.iter().map(|axis| {
+                    format!(
+                        "{} + {} <= {}",
+                        origins[axis.level].0,
+                        if steps > 1 {
+                            format!("{index}({} * {team}.groups + 1) * {}", steps - 1, axis.threads)
+                        } else {
+                            axis.tile.to_string()
+                        },
+                        origins[axis.level].1
+                    )
+                });
                 let starts = shift.iter().map(|_| format!("{} >= 0", origins[shared.axes[0].level].0));
                 this.line(format!("const bool {whole} = {};", starts.chain(fits).collect::<Vec<_>>().join(" && ")));
             }
@@ -141,10 +156,13 @@ impl Emitter<'_> {
             let (mut threads, mut items) = (1, 1);
             for (at, (axis, count)) in axes.iter().zip(steps(axes, vector)).enumerate() {
                 let width = if at == 0 { vector } else { 1 };
-                let parts = [
+                let mut parts = [
                     (digit(&rank, threads, axis.threads), width),
                     (digit(&tile.step, items, count), axis.threads * width),
                 ];
+                if nest.shared.interleaved && count > 1 {
+                    parts[1].0 += &format!(" * {}.groups", nest.team.name);
+                }
                 let terms: Vec<_> = parts
                     .into_iter()
                     .filter(|part| part.0 != "0")
@@ -194,7 +212,7 @@ impl Emitter<'_> {
         if nest.shared.vector > 1 {
             positions[first] += &format!(" + {lane}");
         }
-        if nest.shared.ordered { nest.decode(&positions[first]) } else { positions }
+        if nest.shared.sequence.is_empty() { positions } else { nest.decode(&positions[first], &nest.shared.sequence) }
     }
 
     fn each_lane(&mut self, nest: &Nest, tile: &Tile, step: &Step, body: impl Fn(&mut Self, &[String])) {
@@ -356,6 +374,7 @@ impl Emitter<'_> {
                     for (stream, holder) in &scalars {
                         let (register, element) =
                             (register(holder), this.in_memory(Root::Element(stream.array, stream.index)));
+                        let element = if stream.passing { format!("__ldcs(&{element})") } else { element };
                         let line = match (loads, stream.guarded) {
                             (true, true) => format!(
                                 "if ({} < {}) {register} = {element};",

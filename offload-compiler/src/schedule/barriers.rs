@@ -4,9 +4,9 @@
 //! that another thread touched in one of those, and either writes. Two loops that give each element to the same thread
 //! need none, and neither does a loop after a reduction, where the team has met anyway.
 
-use super::{Axis, Schedule, SharedLoop, Worker, nest};
-use crate::ir::{ArrayId, For, Label, Program, Root, Statement, Stmt, Storage};
-use crate::survey::{Facts, Form};
+use super::{Axis, Schedule, SharedLoop, Worker, nest, streams};
+use crate::ir::{ArrayId, For, Label, Origin, Program, Root, Statement, Stmt, Storage, VarId};
+use crate::survey::{Access, Facts, Form};
 use crate::walk::{self, Touch};
 use std::collections::{BTreeSet, HashMap};
 
@@ -17,6 +17,9 @@ enum Owner {
     Leader,
     /// The rest of the index, and each axis with its stride and its count, unless it is the slowest.
     Pattern(Form, u32, Vec<(Axis, i128, i128)>),
+    /// That of the last run of the `independent` loop with this counter, while the arrays that it takes its indices from
+    /// stay as they are.
+    Repeated(VarId, Vec<ArrayId>),
 }
 
 #[derive(Clone, PartialEq)]
@@ -37,10 +40,22 @@ struct Walk<'a> {
     depth: usize,
 }
 
-pub(super) fn place(program: &Program, facts: &Facts, schedule: &Schedule) -> Vec<usize> {
+pub(super) fn place(program: &Program, facts: &Facts, schedule: &mut Schedule) {
     if !program.is_region && schedule.loops.len() < 2 {
-        return Vec::new();
+        return;
     }
+    schedule.barriers = needed(program, facts, schedule);
+    // A fence costs as much as the meeting itself, so each goes unless a barrier would have to take its place.
+    for at in (0..schedule.loops.len()).filter(|_| program.is_region && crate::knob("UNFENCE", 1) == 1) {
+        let shared = &mut schedule.loops[at];
+        if !shared.inner && !shared.ordered {
+            shared.fenced = false;
+            schedule.loops[at].fenced = needed(program, facts, schedule) != schedule.barriers;
+        }
+    }
+}
+
+fn needed(program: &Program, facts: &Facts, schedule: &Schedule) -> Vec<usize> {
     let mut numbers = HashMap::new();
     walk::each(&program.body, &mut |statement| _ = numbers.insert(std::ptr::from_ref(statement), numbers.len()));
     let mut walk =
@@ -90,11 +105,28 @@ impl<'a> Walk<'a> {
             self.barriers.insert(number);
             pending.clear();
         }
+        let changes = |array: &ArrayId| {
+            matches!(stmt, Stmt::Swap(..))
+                || new.iter().any(|new| matches!(new, Pending::Access(of, touch, _) if of == array && touch.writes()))
+        };
+        for pending in &mut pending {
+            if let Pending::Access(_, _, owner) = pending
+                && matches!(owner, Owner::Repeated(_, sources) if sources.iter().any(changes))
+            {
+                *owner = Owner::Any;
+            }
+        }
         match stmt {
             Stmt::For(code) if let Some((_, shared)) = shared => {
                 let meets = code.parallel.as_ref().is_some_and(|directive| !directive.folds.is_empty());
-                if meets {
+                if meets && shared.fenced {
                     Vec::new()
+                } else if meets {
+                    // Every thread has read what it needed, and knows of any failure.
+                    unite(pending, new)
+                        .into_iter()
+                        .filter(|pending| matches!(pending, Pending::Access(_, touch, _) if touch.writes()))
+                        .collect()
                 } else {
                     unite(unite(pending, new), Vec::from_iter(shared.may_fail.then_some(Pending::Failure)))
                 }
@@ -168,6 +200,35 @@ impl<'a> Walk<'a> {
             && (one != other || *one == Owner::Any)
     }
 
+    /// The arrays that decide which element each iteration of `code` touches in `access`, if nothing else does.
+    fn index_sources(&self, code: &For, shared: &SharedLoop, access: &Access) -> Option<Vec<ArrayId>> {
+        let found = &self.facts.loops[&code.counter];
+        let alike = self.facts.accesses_in(code.counter).iter().all(|other| {
+            other.array != access.array
+                || other.index == access.index
+                    && other.depth == found.depth
+                    && other.skippable.is_none_or(|depth| depth < found.depth)
+        });
+        let slice = streams::address_slice(code, shared, &shared.streams, access.index)
+            .filter(|_| alike && shared.worker == Worker::Thread)?;
+        let defines =
+            |var: VarId| slice.iter().any(|statement| matches!(statement.stmt, Stmt::Let(own, _) if own == var));
+        let is_steady = |var: VarId| {
+            var == code.counter
+                || defines(var)
+                || self.program[var].origin != Origin::Local && !self.program[var].mutable
+        };
+        let sources = slice.iter().filter_map(|statement| {
+            if let Root::Element(array, _) = statement.stmt.touch()?.0.root { Some(array) } else { None }
+        });
+        slice
+            .iter()
+            .flat_map(|statement| statement.stmt.uses())
+            .chain(access.index.var())
+            .all(is_steady)
+            .then(|| sources.collect())
+    }
+
     fn accesses(&self, code: &For, shared: &SharedLoop) -> Vec<Pending> {
         let level = |at: usize| &self.facts.loops[&shared.levels[at].counter];
         let owner = |form: &Form| {
@@ -180,13 +241,19 @@ impl<'a> Walk<'a> {
             let axes = shared.axes.iter().enumerate().map(|(at, axis)| {
                 let count = if at + 1 == shared.axes.len() { 0 } else { level(axis.level).count.as_point()? };
                 Some((
-                    Axis { level: 0, single: false, ..*axis },
+                    Axis {
+                        level: 0,
+                        single: false,
+                        tile: if shared.interleaved { axis.threads } else { axis.tile },
+                        ..*axis
+                    },
                     Some(form.coefficient(level(axis.level).symbol)).filter(|stride| *stride != 0)?,
                     count,
                 ))
             });
             let plain = shared.worker == Worker::Thread
                 && !shared.ordered
+                && shared.sequence.is_empty()
                 && shared.streams.iter().all(|stream| stream.staged.is_none());
             axes.collect::<Option<_>>()
                 .filter(|_| steady && plain)
@@ -194,7 +261,14 @@ impl<'a> Walk<'a> {
         };
         let accesses = self.facts.accesses_in(code.counter).iter().map(|access| {
             let shares_elements = access.touch == Touch::Combine || shared.claims.contains(&access.array);
-            Pending::Access(access.array, access.touch, if shares_elements { Owner::Any } else { owner(&access.form) })
+            let owner = match owner(&access.form) {
+                _ if shares_elements => Owner::Any,
+                Owner::Any => self
+                    .index_sources(code, shared, access)
+                    .map_or(Owner::Any, |sources| Owner::Repeated(code.counter, sources)),
+                owner => owner,
+            };
+            Pending::Access(access.array, access.touch, owner)
         });
         unite(Vec::new(), accesses.collect())
     }

@@ -56,7 +56,7 @@ impl Scheduler<'_> {
         if walk::any(&self.program.body, &mut { uneven }) {
             return Err(Refusal::Unsuited("it exchanges arrays of different shapes".into()));
         }
-        self.launch.schedule.threads = 512;
+        self.launch.schedule.threads = crate::knob("REGION_THREADS", 512) as u32;
         let mut blocks = 1;
         for code in loops {
             if !self.keeps_to_itself(code, None) || self.needs_copies(code).is_some() {
@@ -67,7 +67,7 @@ impl Scheduler<'_> {
             blocks = blocks.max(self.share(code, None)?);
         }
         (self.launch.wanted_blocks, self.launch.resident_limit, self.launch.cooperative) =
-            (blocks.min(1 << 20) as u64, Some(2), true);
+            (blocks.min(1 << 20) as u64, Some(crate::knob("REGION_BLOCKS", 2) as u32), true);
         Ok(())
     }
 
@@ -109,6 +109,9 @@ impl Scheduler<'_> {
             may_fail: facts.loops[&code.counter].may_fail || !claims.is_empty(),
             claims,
             splits: false,
+            sequence: Vec::new(),
+            interleaved: false,
+            fenced: true,
             wide: iterations >= 1 << 30,
             persistent: team.is_some()
                 || program.is_region

@@ -15,8 +15,9 @@ pub(crate) mod streams;
 mod team;
 mod tile;
 mod transfers;
+mod transpose;
 
-use crate::ir::{ArrayId, For, Operand, Program, Stmt, Storage, VarId};
+use crate::ir::{ArrayId, For, Operand, Origin, Program, Stmt, Storage, VarId};
 use crate::survey::{Facts, Interval};
 use crate::walk;
 pub use transfers::Transfer;
@@ -61,8 +62,12 @@ pub(crate) struct SharedLoop {
     pub worker: Worker,
     /// Whether the team is a worker of an outer loop, and not the grid.
     pub inner: bool,
-    /// Whether the nest is walked as one sequence, in serial order.
+    /// Whether its tiles follow each other in serial order, as a scan needs.
     pub ordered: bool,
+    /// If the nest is walked as one sequence, on one axis: its levels, fastest first.
+    pub sequence: Vec<usize>,
+    /// Whether a thread's steps lie a whole grid apart, so that its iterations are the same however many steps it takes.
+    pub interleaved: bool,
     /// The number of tiles that an ordered loop keeps room for, as an index into the tuning.
     pub tiles: usize,
     /// Fastest first.
@@ -74,6 +79,8 @@ pub(crate) struct SharedLoop {
     pub streams: Vec<Stream>,
     pub claims: Vec<ArrayId>,
     pub may_fail: bool,
+    /// Whether the team's meeting at the end of its folds must also make the threads' writes visible to each other.
+    pub fenced: bool,
     /// Whether positions need 64 bits.
     pub wide: bool,
     /// Whether tiles that lie wholly within the nest get code of their own, with no guards.
@@ -127,6 +134,8 @@ pub(crate) struct Stream {
     pub preload: bool,
     /// Whether its index may be out of range, so that it is fetched only if it is not. The body's check still decides.
     pub guarded: bool,
+    /// Whether it should pass through the cache, and leave that to what is gathered.
+    pub passing: bool,
     /// How many loads must finish, one after another, before its index is known.
     pub round: u32,
     pub store: Store,
@@ -233,14 +242,17 @@ pub(crate) fn main_loop(program: &Program) -> Option<&For> {
 pub(crate) fn choose(program: &Program, facts: &Facts, machine: Machine) -> Result<Launch, Refusal> {
     let narrow = |(var, range): (&crate::ir::Var, &Option<Interval>)| {
         var.ty.prim().is_some_and(|prim| prim.bits() == 64)
-            && !var.mutable
+            && (!var.mutable || matches!(var.origin, Origin::State(_)))
             && range.is_some_and(|range| range.within(Interval::new(-(1 << 30), (1 << 31) - 2)))
     };
-    let schedule = Schedule {
+    let mut schedule = Schedule {
         checks: facts.may_fail.clone(),
         narrow: program.vars.iter().zip(&facts.ranges).map(narrow).collect(),
         ..Schedule::default()
     };
+    for fold in program.folds.iter().filter(|fold| fold.state.len() == 1) {
+        schedule.narrow[fold.other[0].0] = schedule.narrow[fold.state[0].0];
+    }
     let launch = Launch { schedule, granule: 1, multiprocessors: machine.multiprocessors, ..Launch::default() };
     let mut this = Scheduler { program, facts, machine, launch };
     if program.is_region {
@@ -252,7 +264,7 @@ pub(crate) fn choose(program: &Program, facts: &Facts, machine: Machine) -> Resu
         return Err(Refusal::Unsuited(obstacle.clone()));
     }
     this.limit_scratch()?;
-    this.launch.schedule.barriers = barriers::place(program, facts, &this.launch.schedule);
+    barriers::place(program, facts, &mut this.launch.schedule);
     (this.launch.transfers, this.launch.bytes) = transfers::plan(program, facts, &this.launch.schedule);
     Ok(this.launch)
 }

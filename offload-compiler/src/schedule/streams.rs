@@ -105,7 +105,8 @@ impl<'a> Scheduler<'a> {
                         && other.path.iter().all(|step| !matches!(step, Step::Index(Operand::Var(_))))
                 })
                 && (!written || others.is_empty() && !conflicts.contains(&array))
-                && (same.iter().any(surely) || shared.ordered && written && reads);
+                && (same.iter().any(surely)
+                    || shared.ordered && reads && facts.range(index).is_some_and(|range| range.within(access.span)));
             let overwrites = same[0].touch == Touch::Write && same[0].path.is_empty() && surely(&same[0]);
             let store = match written {
                 false => Store::Never,
@@ -137,6 +138,7 @@ impl<'a> Scheduler<'a> {
                 index,
                 preload: !overwrites,
                 guarded,
+                passing: false,
                 round,
                 store,
                 vector: false,

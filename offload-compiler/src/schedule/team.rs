@@ -9,7 +9,7 @@ use crate::ir::{For, Order};
 
 const THREADS_PER_MULTIPROCESSOR: i128 = 1024;
 /// A block's warps meet through shared memory, which holds a reduction's state for each.
-const MOST_SHARED_STATE: i128 = 8 << 10;
+const MOST_SHARED_STATE: i128 = 16 << 10;
 
 pub(super) struct TeamPlan<'c> {
     inner: Vec<&'c For>,
@@ -115,7 +115,7 @@ impl Scheduler<'_> {
         rows: i128,
     ) -> Result<i128, Refusal> {
         let (in_region, mut size) = (self.program.is_region, plan.threads);
-        if size > 32 && size.min(512) / 32 * plan.state_bytes > MOST_SHARED_STATE
+        if size > 32 && size.min(512) / 16 * plan.state_bytes > MOST_SHARED_STATE
             || in_region && size < self.launch.threads().into()
         {
             size = size.min(32);

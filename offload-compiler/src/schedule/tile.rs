@@ -11,34 +11,47 @@ use crate::walk;
 
 const VECTOR_BYTES: usize = 16;
 /// What a thread's streams may take of its registers.
-const REGISTER_BYTES: usize = 160;
-/// The contiguous stretch that a transposing tile reads and writes, and the most shared memory that it takes.
-const RUN_BYTES: usize = 256;
-const TILE_BYTES: usize = 36 << 10;
+pub(super) const REGISTER_BYTES: usize = 160;
 /// A body with more statements than this has enough work in one iteration.
 const LIGHT_BODY: usize = 120;
-
 /// With fewer tiles than this, the time to compile a second copy of the body outweighs that of its guards.
 const SPLIT_TILES: i128 = 16;
+/// With fewer iterations than this, only latency counts, and the plainest kernel is the quickest to compile and run.
+const FEW_ITERATIONS: i128 = 4096;
 
-struct Pattern<'a> {
-    counts: &'a [i128],
+type Streams<'a> = [(Stream, &'a Access<'a>)];
+
+/// How a nest's accesses move with its levels.
+pub(super) struct Pattern<'a> {
+    pub counts: &'a [i128],
     symbols: Vec<SymbolId>,
 }
 
 impl Pattern<'_> {
-    fn stride(&self, access: &Access, level: usize) -> i128 {
+    pub fn stride(&self, access: &Access, level: usize) -> i128 {
         access.form.coefficient(self.symbols[level])
     }
 
+    fn levels_of(&self, access: &Access) -> usize {
+        (0..self.counts.len()).filter(|&level| self.stride(access, level) != 0).count()
+    }
+
     /// The levels, from the one along which `access` is closest to contiguous.
-    fn order(&self, access: Option<&Access>) -> Vec<usize> {
+    pub fn order(&self, access: Option<&Access>) -> Vec<usize> {
         let mut levels: Vec<_> = (0..self.counts.len()).rev().collect();
         levels.sort_by_key(|&level| {
             let stride = access.map_or(0, |access| self.stride(access, level).abs());
             (self.counts[level] == 1, stride == 0, stride)
         });
         levels
+    }
+
+    /// How far past a multiple of `lanes` each row of `access` starts, if it is contiguous along `level` and they all agree.
+    fn misalignment(&self, access: &Access, level: usize, lanes: usize) -> Option<i128> {
+        let steady =
+            |&(symbol, stride): &(SymbolId, i128)| symbol == self.symbols[level] || stride % lanes as i128 == 0;
+        (self.stride(access, level) == 1 && access.form.terms.iter().all(steady))
+            .then(|| access.form.constant.rem_euclid(lanes as i128))
     }
 }
 
@@ -61,7 +74,11 @@ fn weight(block: &[crate::ir::Statement]) -> usize {
     weight
 }
 
-impl Scheduler<'_> {
+impl<'a> Scheduler<'a> {
+    fn size(&self, access: &Access) -> usize {
+        self.program[access.array].element.size().max(1)
+    }
+
     /// Fills in `shared`'s axes and streams. Returns the number of tiles.
     pub(super) fn tile(
         &mut self,
@@ -71,257 +88,197 @@ impl Scheduler<'_> {
         counts: &[i128],
         team: Option<u32>,
     ) -> i128 {
-        let (program, facts) = (self.program, self.facts);
+        let (facts, multiprocessors) = (self.facts, i128::from(self.machine.multiprocessors));
         let pattern =
             Pattern { counts, symbols: shared.levels.iter().map(|level| facts.loops[&level.counter].symbol).collect() };
         let (accesses, mut streams) = (facts.accesses_in(outer.counter), self.streams(shared, outer, innermost));
-        let size = |access: &Access| program[access.array].element.size().max(1);
-        let spans = |access: &Access| (0..counts.len()).filter(|&level| pattern.stride(access, level) != 0).count();
-        let leader = accesses
-            .iter()
-            .rev()
-            .filter(|access| spans(access) > 0)
-            .max_by_key(|access| (spans(access), access.touch.writes(), size(access)));
-        let copies = self.needs_copies(outer).map(|array| self.own_levels(outer, shared, array));
-        let mut order = if shared.ordered { vec![counts.len() - 1] } else { pattern.order(leader) };
-        if let Some(own) = &copies {
-            order.sort_by_key(|level| !own.contains(level));
-        }
-        let likely: Vec<_> = shared
-            .levels
-            .iter()
-            .zip(counts)
-            .map(
-                |(level, &most)| {
-                    if matches!(level.extent, Extent::AtMost(_)) { most } else { self.likely_count(level.counter, 1) }
-                },
-            )
-            .collect();
-        let iterations = likely.iter().product::<i128>();
-        let extent = |level: usize| if shared.ordered { iterations } else { likely[level] };
+        let moving = accesses.iter().rev().filter(|access| pattern.levels_of(access) > 0);
+        let leader = moving.max_by_key(|access| (pattern.levels_of(access), access.touch.writes(), self.size(access)));
+        let own_levels = self.needs_copies(outer).map(|arrays| self.own_levels(outer, shared, arrays));
+        let mut order = if shared.ordered { (0..counts.len()).rev().collect() } else { pattern.order(leader) };
+        own_levels.iter().for_each(|own| order.sort_by_key(|level| !own.contains(level)));
+        let likely = |(level, &most): (&super::Level, &i128)| {
+            if matches!(level.extent, Extent::AtMost(_)) { most } else { self.likely_count(level.counter, 1) }
+        };
+        let mut extents: Vec<_> = shared.levels.iter().zip(counts).map(likely).collect();
+        let (iterations, light) = (extents.iter().product::<i128>(), weight(&innermost.body) < LIGHT_BODY);
 
-        let alone = team.is_none() && !program.is_region;
-        let reduces = shared.persistent && !shared.ordered && alone;
-        let light = weight(&innermost.body) < LIGHT_BODY;
+        let alone = team.is_none() && !self.program.is_region;
         if alone {
-            let spread = iterations < 256 * i128::from(self.machine.multiprocessors) && !light && !shared.ordered;
-            self.launch.schedule.threads = if spread {
-                64
-            } else if reduces && light && counts.len() == 1 {
-                512
-            } else {
-                256
+            self.launch.schedule.threads = match () {
+                () if shared.ordered => crate::knob("SCAN_THREADS", 256) as u32,
+                () if !light => {
+                    if iterations < 1024 * multiprocessors {
+                        64
+                    } else {
+                        128
+                    }
+                }
+                () if shared.persistent && counts.len() == 1 && iterations >= FEW_ITERATIONS => 512,
+                () => 256,
             };
         }
         let threads = team.unwrap_or(self.launch.threads());
-
+        let may_reshape = !shared.ordered && own_levels.is_none();
         let turned = streams.iter().position(|(stream, access)| {
+            let its_order = pattern.order(Some(access));
+            let crosses = |at: usize| {
+                order.get(at).is_some_and(|&level| level != its_order[at] && pattern.stride(access, level) != 0)
+            };
             stream.store == Store::Never
-                && spans(access) > 1
-                && pattern.order(Some(access))[..2] != order[..2.min(order.len())]
+                && pattern.levels_of(access) > 1
+                && (crosses(0) || crosses(1) && pattern.stride(access, order[0]) == 1)
         });
-        if let Some(turned) =
-            turned.filter(|_| team.is_none() && !shared.ordered && copies.is_none() && iterations >= 1024)
+        if let Some(turned) = turned.filter(|_| may_reshape && light && team.is_none() && iterations >= FEW_ITERATIONS)
         {
             let exact = self.machine.may_specialise
                 && outer.parallel.as_ref().is_some_and(|directive| directive.folds.is_empty());
             shared.axes = self.transpose(&pattern, &order, &mut streams, turned, exact, threads);
         } else {
-            let flat = !shared.ordered || counts.len() == 1;
-            let unit = |access: &Access| flat && pattern.stride(access, order[0]) == 1;
-            let widest = streams.iter().filter(|(_, access)| unit(access)).map(|(_, access)| size(access)).max();
-            let bytes = streams.iter().map(|(_, access)| size(access)).sum::<usize>().max(4);
-            let mut vector =
-                widest.filter(|size| light && size.is_power_of_two()).map_or(1, |size| (VECTOR_BYTES / size).max(1));
-            while vector > 1
-                && (vector * bytes > REGISTER_BYTES || vector as i128 * 4 > extent(order[0]) && !shared.ordered)
-            {
-                vector /= 2;
-            }
-            let lead = streams
+            // A box leaves threads idle at its edges. Decoding each position by division does not, but costs more.
+            let boxed = spread(&order, &extents, threads, 1, 1, None);
+            let covered = boxed
                 .iter()
-                .map(|(_, access)| *access)
-                .filter(|access| unit(access))
-                .max_by_key(|access| (access.touch.writes(), size(access)));
-            let offset = |access: &Access, unit: usize| {
-                let steady = access
-                    .form
-                    .terms
-                    .iter()
-                    .all(|&(symbol, stride)| symbol == pattern.symbols[order[0]] || stride % unit as i128 == 0);
-                steady.then(|| access.form.constant.rem_euclid(unit as i128))
-            };
-            let shift = lead.and_then(|lead| offset(lead, vector)).filter(|_| alone && !shared.ordered).unwrap_or(0);
-            let lanes = vector;
-            let aligned = |access: &Access| {
-                unit(access) && size(access).is_power_of_two() && offset(access, lanes) == Some(shift)
-            };
-            let streamed = |access: &Access| {
-                streams.iter().any(|(stream, _)| (stream.array, stream.index) == (access.array, access.index))
-            };
-            let all_aligned = accesses
-                .iter()
-                .filter(|access| pattern.stride(access, order[0]) != 0)
-                .all(|access| streamed(access) && aligned(access));
-            if !alone && !shared.ordered || copies.is_some() || !all_aligned && widest >= Some(4) && !shared.ordered {
-                vector = 1;
+                .map(|axis| {
+                    (extents[axis.level] - 1) / i128::from(axis.tile) * i128::from(axis.tile) + i128::from(axis.tile)
+                })
+                .fold(1, i128::saturating_mul);
+            if counts.len() > 1 && (shared.ordered || may_reshape && (!light || covered > iterations / 2 * 3)) {
+                shared.sequence = order.clone();
+                (extents[order[0]], order) = (iterations, vec![order[0]]);
             }
-            for (stream, access) in &mut streams {
-                stream.vector = vector > 1 && aligned(access) && !stream.guarded && stream.round == 0;
+            if light && (alone || shared.ordered) && own_levels.is_none() && iterations >= FEW_ITERATIONS {
+                self.vectorise(shared, &pattern, accesses, &mut streams, order[0], extents[order[0]]);
             }
-            shared.shift = (vector > 1 && shift > 0).then(|| self.tune(shift));
-            if shared.ordered && light {
-                vector = vector.max(4.min(REGISTER_BYTES / bytes / 2).max(1).next_power_of_two());
-                streams.iter_mut().for_each(|(stream, access)| stream.vector &= offset(access, vector) == Some(0));
-            }
-            // Enough loads under way to keep memory busy, but not at the price of idle multiprocessors.
-            let fresh = vector * widest.unwrap_or(4);
-            let wanted = if reduces || shared.ordered {
-                64 / fresh
-            } else if vector > 1 {
-                32 / (vector * bytes)
+            let items = if light {
+                self.items(shared, &streams, iterations / i128::from(threads * shared.vector), team, threads)
             } else {
-                32 / fresh
+                1
             };
-            let mut items = if light { wanted.min(REGISTER_BYTES / (vector * bytes)).clamp(1, 8) } else { 1 };
-            // One warp scans the sums of all of a tile's warps.
-            items = (1 << items.ilog2()).min(if shared.ordered { 1024 / threads as usize } else { 8 });
-            let per_round = i128::from(threads) * vector as i128;
-            let least_tiles = if team.is_some() || reduces { 1 } else { 2 * i128::from(self.machine.multiprocessors) };
-            while items > 1 && !(reduces && counts.len() == 1) && iterations < least_tiles * per_round * items as i128 {
-                items /= 2;
-            }
-            shared.vector = vector as u32;
-            shared.axes = spread(&order, &extent, threads, vector as u32, items as u32, copies.as_ref().map(Vec::len));
+            shared.interleaved = team.is_none() && self.program.is_region && !shared.ordered && counts.len() == 1;
+            shared.axes = spread(&order, &extents, threads, shared.vector, items, own_levels.as_ref().map(Vec::len));
+        }
+        let has_gathers = streams.iter().any(|(stream, _)| stream.round > 0);
+        for (stream, access) in &mut streams {
+            let is_large = facts.len(stream.array) * self.size(access) as i128 > 1 << 20;
+            let is_plain = matches!(self.program[stream.array].element, crate::ty::Ty::Prim(prim) if (4..=8).contains(&prim.size()));
+            stream.passing = has_gathers
+                && is_large
+                && is_plain
+                && stream.store == Store::Never
+                && pattern.stride(access, order[0]) == 1
+                && crate::knob("PASSING", 1) == 1;
         }
         shared.streams = streams.into_iter().map(|(stream, _)| stream).collect();
 
         let shift = shared.shift.map_or(0, |shift| self.launch.tuning[shift].into());
-        let most = |level: usize| if shared.ordered { counts.iter().product() } else { counts[level] };
-        let tiles = |at: usize, axis: &Axis, extent: i128| {
-            (extent + if at == 0 { shift } else { 0 } - 1) / i128::from(axis.tile) + 1
+        let tiles_of = |at: usize, axis: &Axis, extent: i128| {
+            (extent + if at == 0 { shift } else { 0 } - 1)
+                / i128::from(if shared.interleaved { axis.threads } else { axis.tile })
+                + 1
         };
-        let last = shared.axes.len() - 1;
+        let tiles: Vec<_> =
+            shared.axes.iter().enumerate().map(|(at, axis)| tiles_of(at, axis, extents[axis.level])).collect();
         let singles: Vec<_> = shared
             .axes
             .iter()
             .enumerate()
-            .map(|(at, axis)| last > 0 && tiles(at, axis, most(axis.level)) == 1)
+            .map(|(at, axis)| tiles.len() > 1 && tiles_of(at, axis, counts[axis.level]) == 1)
             .collect();
-        let counts: Vec<_> =
-            shared.axes.iter().enumerate().map(|(at, axis)| tiles(at, axis, extent(axis.level))).collect();
         shared.axes.iter_mut().zip(singles).for_each(|(axis, single)| axis.single = single);
-        let per_thread = shared.axes.iter().map(|axis| axis.tile.div_ceil(axis.threads)).product::<u32>();
-        shared.splits = per_thread > 1
-            && counts.iter().product::<i128>() >= SPLIT_TILES
-            && !shared
-                .axes
-                .iter()
-                .zip(&counts)
-                .any(|(axis, &tiles)| tiles == 1 && extent(axis.level) % i128::from(axis.tile) != 0);
-        if let Some(own) = copies {
-            self.launch.granule = counts[..own.len()].iter().product::<i128>() as u64;
+        let never_whole =
+            shared.axes.iter().zip(&tiles).any(|(axis, &tiles)| tiles == 1 && extents[axis.level] < axis.tile.into());
+        let steps = shared.axes.iter().map(|axis| axis.tile.div_ceil(axis.threads)).product::<u32>();
+        shared.splits = steps > 1 && team.is_none() && !never_whole && tiles.iter().product::<i128>() >= SPLIT_TILES;
+        if let Some(own) = own_levels {
+            self.launch.granule = tiles[..own.len()].iter().product::<i128>() as u64;
             self.launch.copies_per_granule =
                 shared.axes[own.len()..].iter().map(|axis| u64::from(axis.threads)).product();
         }
-        counts.iter().product()
+        tiles.iter().product()
     }
 
-    /// A tile with long runs in both the order of the writes and that of `streams[turned]`.
-    fn transpose(
+    /// Gives each thread enough neighbours along `level` for 16-byte accesses, if that suits the streams.
+    fn vectorise(
         &mut self,
+        shared: &mut SharedLoop,
         pattern: &Pattern,
-        order: &[usize],
-        streams: &mut [(Stream, &Access)],
-        turned: usize,
-        exact: bool,
-        threads: u32,
-    ) -> Vec<Axis> {
-        let size = |access: &Access| self.program[access.array].element.size();
-        let (other, element) = (pattern.order(Some(streams[turned].1)), size(streams[turned].1));
-        let same_rows = other[0] == order[0] && pattern.counts[order[0]] * element as i128 >= 64;
-        let has_gathers = streams.iter().any(|(stream, _)| stream.round > 0);
-        let stages = |stream: &Stream, access: &Access| {
-            !same_rows
-                && stream.store == Store::Never
+        accesses: &[Access],
+        streams: &mut Streams,
+        level: usize,
+        extent: i128,
+    ) {
+        let bytes = streams.iter().map(|(_, access)| self.size(access)).sum::<usize>().max(1);
+        let contiguous = streams
+            .iter()
+            .map(|(_, access)| *access)
+            .filter(|access| shared.sequence.is_empty() && pattern.stride(access, level) == 1);
+        let lead = contiguous.max_by_key(|access| (self.size(access), access.touch.writes()));
+        let widest = lead.map_or(VECTOR_BYTES, |lead| self.size(lead));
+        let mut lanes = (VECTOR_BYTES >> widest.trailing_zeros().min(4)).max(if shared.ordered {
+            crate::knob("SCAN_LANES", 4)
+        } else {
+            1
+        });
+        while lanes > 1 && (lanes * bytes > REGISTER_BYTES * 3 / 2 || !shared.ordered && lanes as i128 * 4 > extent) {
+            lanes /= 2;
+        }
+        let shift =
+            lead.and_then(|lead| pattern.misalignment(lead, level, lanes)).filter(|_| !shared.ordered).unwrap_or(0);
+        let is_aligned = |stream: &Stream, access: &Access| {
+            let packet = lanes * self.size(access);
+            let fits = shared.sequence.is_empty() && (packet.is_power_of_two() || packet.is_multiple_of(VECTOR_BYTES));
+            fits && lanes > 1
                 && !stream.guarded
-                && !has_gathers
-                && pattern.order(Some(access)) == other
-                && pattern.stride(access, order[0]) != 0
+                && stream.round == 0
+                && pattern.misalignment(access, level, lanes) == Some(shift)
         };
-        let bytes: usize = streams
-            .iter()
-            .map(|(stream, access)| size(access) * if stages(stream, access) { 1 } else { 0 })
-            .sum::<usize>()
-            .max(element);
-        let unstaged: usize = streams
-            .iter()
-            .filter(|(stream, access)| stream.preload && !stages(stream, access))
-            .map(|(_, access)| size(access))
-            .sum();
-        let budget = (TILE_BYTES / bytes).min(threads as usize * (REGISTER_BYTES / unstaged.max(8)).clamp(1, 20))
-            as i128
-            / if self.program.is_region { 4 } else { 1 };
-        let mut run = (RUN_BYTES / element).clamp(16, 128) as i128;
-        let mut tile = loop {
-            let mut tile = vec![1; pattern.counts.len()];
-            for levels in [order, &other] {
-                let mut wanted = run;
-                for &level in levels {
-                    tile[level] = tile[level].max(side(pattern.counts[level], wanted, exact));
-                    wanted = (wanted + tile[level] / 2) / tile[level];
-                }
-            }
-            if tile.iter().product::<i128>() <= budget || run <= 2 {
-                break tile;
-            }
-            run = if exact { run * 3 / 4 } else { run / 2 };
+        // Neighbours that are not fetched together make a warp's accesses sparse, which only small elements make up for.
+        let is_vector = |access: &Access| {
+            streams.iter().any(|(stream, own)| {
+                (stream.array, stream.index) == (access.array, access.index) && is_aligned(stream, own)
+            })
         };
-        let total = pattern.counts.iter().product::<i128>();
-        let volume = (budget / 2).min((total / (4 * i128::from(self.machine.multiprocessors))).max(threads.into()));
-        for &level in order {
-            let factor = volume / tile.iter().product::<i128>();
-            if factor > 1 {
-                let grown = side(pattern.counts[level], tile[level] << factor.ilog2(), exact);
-                tile[level] = if grown <= tile[level] * factor * 2 { grown.max(tile[level]) } else { tile[level] };
-            }
+        if shared.ordered
+            || widest < 4
+            || lead.is_some() && accesses.iter().filter(|access| pattern.stride(access, level) != 0).all(is_vector)
+        {
+            streams.iter_mut().for_each(|(stream, access)| stream.vector = is_aligned(stream, access));
+            (shared.vector, shared.shift) = (lanes as u32, (shift > 0).then(|| self.tune(shift)));
         }
-        for (stream, _) in streams.iter_mut().filter(|(stream, access)| stages(stream, access)) {
-            stream.staged = Some(cover(&other, &tile, threads));
+    }
+
+    /// How many steps a thread takes in a tile: enough loads under way to keep memory busy, but no multiprocessor idle.
+    /// `rounds` is how many steps one block would need for the whole nest.
+    fn items(&self, shared: &SharedLoop, streams: &Streams, rounds: i128, team: Option<u32>, threads: u32) -> u32 {
+        let (vector, in_region) = (shared.vector as usize, self.program.is_region && team.is_none());
+        let sizes = streams.iter().map(|(_, access)| vector * self.size(access));
+        let (bytes, widest) = (sizes.clone().sum::<usize>().max(4), sizes.max().unwrap_or(4));
+        let reduces = shared.persistent && !shared.ordered && !in_region && team.is_none();
+        let wanted = match () {
+            // One warp scans the sums of all of a tile's warps.
+            () if shared.ordered => (crate::knob("SCAN_BYTES", 64) / widest).min(1024 / threads as usize),
+            () if reduces => 64 / widest,
+            () if in_region => crate::knob("REGION_BYTES", 32) / widest,
+            () if team.is_some() => crate::knob("TEAM_BYTES", 32) / widest,
+            () if vector > 1 => 32 / bytes,
+            () => 32 / widest,
+        };
+        let room = if shared.ordered { 2 * REGISTER_BYTES } else { REGISTER_BYTES };
+        let mut items = 1 << wanted.min(room / bytes).clamp(1, 8).ilog2();
+        let blocks = i128::from(self.machine.multiprocessors)
+            * if in_region { crate::knob("REGION_BLOCKS", 2) as i128 } else { 2 };
+        while items > 1 && rounds <= i128::from(items / 2) * if team.is_some() || reduces { 1 } else { blocks } {
+            items /= 2;
         }
-        cover(order, &tile, threads)
+        items
     }
-}
-
-/// A tile's side near `wanted` that wastes little of `extent`.
-fn side(extent: i128, wanted: i128, exact: bool) -> i128 {
-    let power = |value: i128| (value as u128).next_power_of_two() as i128;
-    if wanted <= 1 || !exact {
-        return power(extent).min(power(wanted.max(1)));
-    }
-    if extent <= wanted * 3 / 2 {
-        return extent;
-    }
-    let step = if wanted >= 16 { 8 } else { 1 };
-    let cost = |side: &i128| (((extent + side - 1) / side * side - extent) * 16 / extent, (side - wanted).abs());
-    (wanted * 2 / 3..=wanted * 3 / 2).filter(|side| side % step == 0 && *side > 0).min_by_key(cost).unwrap_or(wanted)
-}
-
-/// Threads over `tile`, along `order`.
-fn cover(order: &[usize], tile: &[i128], mut left: u32) -> Vec<Axis> {
-    let axis = |&level: &usize| {
-        let tile = tile[level] as u32;
-        let threads = tile.div_ceil(tile.div_ceil(left));
-        left /= threads;
-        Axis { level, tile, threads, single: false }
-    };
-    order.iter().map(axis).collect()
 }
 
 /// Threads along `order` in powers of two, each taking `items` steps along the slowest axis that has room.
 fn spread(
     order: &[usize],
-    extent: &dyn Fn(usize) -> i128,
+    extents: &[i128],
     threads: u32,
     vector: u32,
     mut items: u32,
@@ -331,7 +288,7 @@ fn spread(
     let mut axes = Vec::new();
     for (at, &level) in order.iter().enumerate() {
         let width = if at == 0 { vector } else { 1 };
-        let needed = ((extent(level) + i128::from(width) - 1) / i128::from(width)).min(1 << 30) as u32;
+        let needed = ((extents[level] + i128::from(width) - 1) / i128::from(width)).min(1 << 30) as u32;
         let mut taken = if at + 1 == order.len() { left } else { left.min(needed.next_power_of_two()) };
         while at + 1 < order.len() && taken > 32 && needed.next_multiple_of(taken) > needed + needed / 8 {
             taken /= 2;

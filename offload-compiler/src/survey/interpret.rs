@@ -248,6 +248,9 @@ impl<'a> Interpreter<'a, '_> {
         self.iterate(&code.body, count.hi, folds, count.lo < count.hi);
         for fold in folds {
             if let Some(reach) = self.reaches.remove(fold) {
+                // Any part of the sum lies between 0 and the whole.
+                self.facts.ranges[self.program[*fold].state[0].0] =
+                    Some(reach.hull(Interval::point(reach.hi - reach.lo)));
                 let total = self.fresh(reach, self.depth);
                 self.state.vars.push((self.program[*fold].state[0], total));
             }

@@ -324,13 +324,15 @@ impl Run<'_> {
             let (Held { address, own: Some(copies), .. }, mut leaves) = (&self.held[at], Vec::new()) else { continue };
             self.program[ArrayId(at)].element.for_each_leaf(0, &mut |_, prim| leaves.push(prim));
             let len = (transfer.range.len() * leaves.len()) as u64;
-            let kernel = self.gpu.kernel(&sum_copies_source(leaves[0]), "sum_copies", false)?;
-            let params = [*address, copies.address(), len, self.ready.grid.copies].map(u64::to_le_bytes);
+            let kernel = self.gpu.kernel(sum_copies_source(leaves[0]), "sum_copies", false)?;
+            let count = self.ready.grid.copies;
+            let sharing = (count / 4).min((1 << 18) / len.max(1)).clamp(1, 1024).next_power_of_two();
+            let params = [*address, copies.address(), len, count, sharing].map(u64::to_le_bytes);
             // SAFETY: the target and each copy have `len` floats.
             unsafe {
                 self.gpu.launch(
                     kernel,
-                    Geometry { blocks: len.div_ceil(32) as u32, threads: 1024, cooperative: false },
+                    Geometry { blocks: len.div_ceil(1024 / sharing) as u32, threads: 1024, cooperative: false },
                     params.as_flattened(),
                 )
             }?;
