@@ -154,7 +154,10 @@ impl<'a> Emitter<'a> {
         let mut swapped = Vec::new();
         for (array, info) in program.arrays.iter().enumerate().map(|(array, info)| (ArrayId(array), info)) {
             if let Storage::Pushed(_, fold) = info.storage {
-                values.push((Output::Pushed(array), program[fold].state[0]));
+                let cursor = program[fold].state[0];
+                let line = format!("u64 {} = 0;", self.variable(cursor));
+                self.line(line);
+                values.push((Output::Pushed(array), cursor));
             } else if walk::any(
                 &program.body,
                 &mut |stmt| matches!(stmt, Stmt::Swap(a, b) if array == *a || array == *b),

@@ -36,6 +36,9 @@ impl Emitter<'_> {
             _ => self.locate(statement),
         }
         match &statement.stmt {
+            // The count of pushes is an output, so it is declared outside every scope.
+            Stmt::Declare(var)
+                if self.program.fold_at(&(*var).into()).is_some_and(|fold| self.program[fold].role == "push") => {}
             Stmt::Declare(var) => {
                 let cleared = if self.program[*var].ty.size() <= LARGEST_CLEARED { "{}" } else { "" };
                 let line = format!("{} {}{cleared};", self.type_of(*var), self.variable(*var));

@@ -131,8 +131,9 @@ impl Scheduler<'_> {
                     || shared.streams.iter().any(|stream| stream.array == *array && stream.store != Store::Never)
             };
             let has_scan = directive.folds.iter().any(|&fold| program[fold].order == Order::Scan);
-            if let Some(array) =
-                rereads.iter().find(|array| has_scan && !in_registers(array) && feeds_scan(program, code, **array))
+            if let Some(array) = rereads
+                .iter()
+                .find(|array| has_scan && !in_registers(array) && feeds_scan(program, facts, code, **array))
             {
                 return Err(Refusal::Unsuited(format!("what it scans is read back from `{}`", program[*array].name)));
             }
@@ -172,8 +173,12 @@ impl Scheduler<'_> {
 }
 
 /// Whether the contributions to `code`'s scans need what it reads from `array`.
-fn feeds_scan(program: &Program, code: &For, array: ArrayId) -> bool {
-    let slice = crate::specialise::contributions(program, code, &[]);
+fn feeds_scan(program: &Program, facts: &Facts, code: &For, array: ArrayId) -> bool {
+    let mut code = code.clone();
+    walk::each_block_mut(&mut code.body, &mut |block| {
+        block.retain(|statement| !matches!(statement.stmt, Stmt::Check { message, .. } if !facts.may_fail[message.0]));
+    });
+    let slice = crate::specialise::contributions(program, &code, &[]);
     walk::any(&slice, &mut |stmt| {
         stmt.touch().is_some_and(|(place, _)| matches!(place.root, Root::Element(read, _) if read == array))
     })

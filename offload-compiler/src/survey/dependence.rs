@@ -8,6 +8,7 @@ use super::{Access, Facts, Loop};
 use crate::check::dependence::overlap;
 use crate::ir::{ArrayId, Parallel, Program, Storage, VarId};
 use crate::walk::Touch;
+use std::collections::BTreeMap;
 
 const MOST_STEPS: u32 = 2000;
 
@@ -49,6 +50,28 @@ impl Facts<'_> {
 
     /// Whether `a` in one iteration and `b` in another can have the same index.
     pub fn may_collide(&self, code: &Loop, a: &Access, b: &Access) -> bool {
+        self.boxes_collide(code, a, b) && self.boxes_collide(code, &self.straighten(code, a), &self.straighten(code, b))
+    }
+
+    /// Counts each loop such as `for j in i..n` by `j` and not by `j - i`, so that its bounds do not exceed `n`.
+    fn straighten<'b>(&self, code: &Loop, access: &Access<'b>) -> Access<'b> {
+        let mut form = access.form.clone();
+        let mut bounds: BTreeMap<_, _> = form.terms.iter().map(|term| term.0).zip(access.bounds.clone()).collect();
+        for id in (0..self.symbols.len()).rev().filter(|&id| id != code.symbol && self.symbols[id].is_counter) {
+            let Some(limit) = self.symbols[id].limit.as_ref().filter(|_| form.coefficient(id) != 0) else { continue };
+            let start = limit.negated().shifted(limit.constant);
+            if start.terms.iter().all(|term| term.1 > 0)
+                && let Some(rest) = form.plus(&start, -form.coefficient(id))
+            {
+                form = rest;
+                bounds.insert(id, Interval::new(start.range(|symbol| self.symbols[symbol].range).lo, limit.constant));
+            }
+        }
+        let bound = |id| bounds.get(&id).copied().unwrap_or(self.symbols[id].range);
+        Access { bounds: form.terms.iter().map(|term| bound(term.0)).collect(), form, ..*access }
+    }
+
+    fn boxes_collide(&self, code: &Loop, a: &Access, b: &Access) -> bool {
         if code.count.hi < 2 || a.span.meet(b.span).is_empty() {
             return false;
         }
