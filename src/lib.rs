@@ -12,5 +12,5 @@ pub mod ops;
 
 #[cfg(feature = "fft")]
 pub use offload_runtime::fft;
-pub use offload_runtime::{Array, Device, Error, Offload, Result, Stats, cudarc, devices, on, stats, sync};
+pub use offload_runtime::{Array, Device, Error, Offload, OnDevice, Result, Stats, cudarc, devices, on, stats, sync};
 pub use offload_runtime::{Card, Installation, Properties, Version};

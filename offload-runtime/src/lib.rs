@@ -20,11 +20,11 @@ pub use cuda::{Card, Installation, Properties, Version, cudarc};
 pub use device::{Device, devices, on};
 pub use error::{Error, Result};
 pub use launch::sync;
-pub use memory::Array;
 #[cfg(feature = "blas")]
 use memory::Container;
 #[cfg(any(feature = "fft", feature = "blas"))]
 use memory::ContainerMut;
+pub use memory::{Array, OnDevice};
 pub use stats::{Stats, stats};
 pub use witness::Offload;
 

@@ -32,7 +32,7 @@ viewed! {
     [T] Vec<T> => [usize; 1], true;
     [T] Box<[T]> => [usize; 1], true;
     [T, const N: usize] [T; N] => [usize; 1], true;
-    [T] crate::cudarc::driver::CudaSlice<T> => [usize; 1], true;
+    [T] crate::OnDevice<T> => [usize; 1], true;
     [T: Offload, const RANK: usize] Array<T, RANK> => [usize; RANK], true;
     [C: Viewed + ?Sized] &C => C::Shape, C::DENSE;
     [C: Viewed + ?Sized] &mut C => C::Shape, C::DENSE;

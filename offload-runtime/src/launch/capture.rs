@@ -50,7 +50,7 @@ impl<T> Writable for [T] {}
 impl<T> Writable for Vec<T> {}
 impl<T, const N: usize> Writable for [T; N] {}
 impl<T: Offload, const RANK: usize> Writable for crate::Array<T, RANK> {}
-impl<T> Writable for crate::cudarc::driver::CudaSlice<T> {}
+impl<T> Writable for crate::OnDevice<T> {}
 #[cfg(feature = "ndarray")]
 impl<T, D> Writable for ndarray::ArrayRef<T, D> {}
 impl<C: crate::memory::Container + ?Sized> Writable for crate::memory::Data<'_, C, true> {}

@@ -1,7 +1,6 @@
 //! The containers that a loop can index.
 
 use super::buffer::{Buffer, Place};
-use crate::cuda::interop::{CudaSlice, Foreign};
 use crate::cuda::{DeviceBuffer, Gpu};
 use crate::error::Result;
 
@@ -133,23 +132,6 @@ unsafe impl<T: Copy> Growable for Vec<T> {
             self.set_len(self.len() + count);
         }
         Ok(())
-    }
-}
-
-// SAFETY: the address and the length are the slice's own, and it has no host side to misdescribe.
-unsafe impl<T> Container for CudaSlice<T> {
-    type Element = T;
-    const RANK: usize = 1;
-
-    fn buffer(&self) -> Buffer<'_> {
-        Buffer::dense(std::ptr::null::<T>(), self.len(), Place::Foreign(Foreign::reading(self)))
-    }
-}
-
-// SAFETY: the slice owns its memory, and is borrowed exclusively.
-unsafe impl<T> ContainerMut for CudaSlice<T> {
-    fn buffer_mut(&mut self) -> Buffer<'_> {
-        Buffer::dense(std::ptr::null::<T>(), self.len(), Place::Foreign(Foreign::writing(self)))
     }
 }
 

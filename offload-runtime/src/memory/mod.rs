@@ -11,6 +11,7 @@ mod container;
 mod data;
 mod layout;
 mod mirror;
+mod on_device;
 mod ranges;
 mod state;
 mod storage;
@@ -20,6 +21,7 @@ pub use buffer::Buffer;
 pub(crate) use buffer::{Lease, MAX_RANK, Need};
 pub use container::{Container, ContainerMut, Growable};
 pub use data::Data;
+pub use on_device::OnDevice;
 
 /// The asynchronous loops of one host thread on one card.
 pub(crate) trait Pending: Send + Sync {

@@ -232,9 +232,12 @@ fn a_cudarc_slice_is_used_in_place() {
     on_gpu(|gpu| {
         let stream = cudarc::driver::CudaContext::new(gpu.ordinal()).unwrap().new_stream().unwrap();
         let mut slice = stream.clone_htod(&[1u32, 2, 3]).unwrap();
-        assert_eq!(moved(|| affine(gpu, &mut slice, 0..3, 10, 0)), (0, 0));
+        assert_eq!(moved(|| affine(gpu, crate::OnDevice::of_mut(&mut slice), 0..3, 10, 0)), (0, 0));
         assert_eq!(stream.clone_dtoh(&slice).unwrap(), [10, 20, 30]);
         // SAFETY: this only reads.
-        assert!(unsafe { slice.buffer().on_host(false) }.is_err_and(|error| error.to_string().contains("CudaSlice")));
+        assert!(
+            unsafe { crate::OnDevice::of(&slice).buffer().on_host(false) }
+                .is_err_and(|error| error.to_string().contains("CudaSlice"))
+        );
     });
 }

@@ -259,7 +259,7 @@ containers! {
     [T: Element] Box<[T]>;
     [T: Element, const N: usize] [T; N] => Ty::Array(T::ty().into(), N);
     [T: Offload, const RANK: usize] Array<T, RANK>;
-    [T: Offload] crate::cudarc::driver::CudaSlice<T>;
+    [T: Offload] crate::OnDevice<T>;
 }
 
 // SAFETY: an array of elements has no other bytes.
