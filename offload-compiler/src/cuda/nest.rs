@@ -43,6 +43,10 @@ impl Emitter<'_> {
             let mut extents = Vec::new();
             for level in &shared.levels {
                 let count = match level.extent {
+                    Extent::Operand(count) if shared.capped => {
+                        let (count, tiles) = (this.loose(count), this.tuning(shared.tiles, "tiles"));
+                        format!("rt::least<u64>({count}, u64({tiles}) * {})", shared.axes[0].tile)
+                    }
                     Extent::Operand(count) => this.loose(count),
                     Extent::Tuned(at) | Extent::AtMost(at) => this.tuning(at, "extent"),
                 };
@@ -127,7 +131,10 @@ impl Emitter<'_> {
     /// Each tile finds its contributions, learns what came before it, and then runs its iterations in full.
     fn ordered(&mut self, nest: &Nest, scans: Option<&Bundle>, totals: Option<&Bundle>) {
         let (program, items) = (self.program, nest.items());
-        let tiles = self.tuning(nest.shared.tiles, "tiles");
+        let tiles = match nest.shared.capped {
+            true => format!("u32((u64({}) + {1} - 1) / {1})", nest.extents[0], nest.shared.axes[0].tile),
+            false => self.tuning(nest.shared.tiles, "tiles"),
+        };
         let mut passes = Vec::new();
         for bundle in [scans, totals].into_iter().flatten() {
             let (tree, parts, start) =
@@ -139,7 +146,7 @@ impl Emitter<'_> {
                 .iter()
                 .map(|&(words, at)| format!(" + {words} * rt::tree_size({})", self.tuning(at, "tiles")))
                 .collect();
-            self.line(format!("const rt::Tree<{}> {tree}{{context.slots + 4 * Words * gridDim.x{earlier}, u32({tiles}), context.tag | (++Passes[{}] & 0xffffff)}};", bundle.ty, self.trees.len()));
+            self.line(format!("const rt::Tree<{}> {tree}{{context.slots + 4 * Words * gridDim.x{earlier}, u32({tiles}), context.tag | (++Passes[{}] & 0xffffff), {}}};", bundle.ty, self.trees.len(), crate::knob("PAUSE", 0)));
             self.line(format!("{} {end} = {start};", bundle.ty));
             self.trees.push((bundle.words, nest.shared.tiles));
             passes.push((bundle, tree, parts, start, end));

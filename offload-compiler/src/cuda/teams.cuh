@@ -103,7 +103,7 @@ template <bool Acquires> __device__ __forceinline__ u64 poll(const u64* at) {
 #endif
 }
 // With `Acquires`, what the sender released before is visible afterwards.
-template <class T, bool Acquires = false> __device__ __forceinline__ T receive_tagged(const u64* from, u32 stride, u32 tag) {
+template <class T, bool Acquires = false> __device__ __forceinline__ T receive_tagged(const u64* from, u32 stride, u32 tag, u32 pause = 0) {
   for (Quads<T> words;;) {
     bool fresh = true;
 #pragma unroll
@@ -113,6 +113,7 @@ template <class T, bool Acquires = false> __device__ __forceinline__ T receive_t
       fresh &= word >> 32 == tag;
     }
     if (fresh) return words.value();
+    if (pause) __nanosleep(pause);
   }
 }
 }

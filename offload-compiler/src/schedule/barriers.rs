@@ -251,12 +251,21 @@ impl<'a> Walk<'a> {
                     count,
                 ))
             });
+            let mut steps: Vec<_> = (0..shared.levels.len())
+                .map(|at| (form.coefficient(level(at).symbol).abs(), level(at).count.hi))
+                .filter(|&(_, count)| count > 1)
+                .collect();
+            steps.sort();
+            let widen = |span: i128, &(stride, count): &(i128, i128)| {
+                (stride > span).then(|| span.saturating_add(stride.saturating_mul(count - 1)))
+            };
+            let one_to_one = steps.iter().try_fold(0, widen).is_some();
             let plain = shared.worker == Worker::Thread
                 && !shared.ordered
                 && shared.sequence.is_empty()
                 && shared.streams.iter().all(|stream| stream.staged.is_none());
             axes.collect::<Option<_>>()
-                .filter(|_| steady && plain)
+                .filter(|_| steady && plain && one_to_one)
                 .map_or(Owner::Any, |axes| Owner::Pattern(rest, shared.vector, axes))
         };
         let accesses = self.facts.accesses_in(code.counter).iter().map(|access| {

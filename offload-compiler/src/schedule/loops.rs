@@ -56,7 +56,7 @@ impl Scheduler<'_> {
         if walk::any(&self.program.body, &mut { uneven }) {
             return Err(Refusal::Unsuited("it exchanges arrays of different shapes".into()));
         }
-        self.launch.schedule.threads = crate::knob("REGION_THREADS", 512) as u32;
+        self.launch.schedule.threads = crate::knob("REGION_THREADS", self.region_threads(&loops) as usize) as u32;
         let mut blocks = 1;
         for code in loops {
             if !self.keeps_to_itself(code, None) || self.needs_copies(code).is_some() {
@@ -67,8 +67,20 @@ impl Scheduler<'_> {
             blocks = blocks.max(self.share(code, None)?);
         }
         (self.launch.wanted_blocks, self.launch.resident_limit, self.launch.cooperative) =
-            (blocks.min(1 << 20) as u64, Some(crate::knob("REGION_BLOCKS", 2) as u32), true);
+            (blocks.min(1 << 20) as u64, Some(crate::knob("REGION_BLOCKS", 1) as u32), true);
         Ok(())
+    }
+
+    /// A region has a block on each multiprocessor, since every block slows the barriers. Large blocks hide the latency
+    /// of memory, and small ones leave each thread more registers.
+    fn region_threads(&self, loops: &[&For]) -> u32 {
+        let accesses = loops.iter().flat_map(|code| self.facts.accesses_in(code.counter));
+        let elements = accesses.map(|access| self.facts.len(access.array)).max().unwrap_or(0);
+        match elements {
+            ..=8192 => 256,
+            8193..1_000_000 => 512,
+            _ => 1024,
+        }
     }
 
     /// Schedules the nest that `code` heads, for the grid or for a team of `team` threads. Returns the blocks that it could use.
@@ -87,13 +99,17 @@ impl Scheduler<'_> {
             ));
         }
         let ordered = directive.folds.iter().any(|&fold| matches!(program[fold].order, Order::Kept | Order::Scan));
-        let counts: Vec<i128> = levels.iter().map(|level| facts.loops[&level.counter].count.hi).collect();
+        let mut counts: Vec<i128> = levels.iter().map(|level| facts.loops[&level.counter].count.hi).collect();
+        let varies = facts.loops[&code.counter].count.as_point().is_none();
+        let may_cap = program.is_region && team.is_none() && ordered && varies && levels.len() == 1;
+        let cap = self.longest_sweep(code).filter(|_| may_cap);
+        counts[0] = counts[0].min(cap.unwrap_or(i128::MAX));
         let iterations = counts.iter().product::<i128>();
         let open_ended = levels.iter().any(|level| {
             facts.loops[&level.counter].count.as_point().is_none() && !matches!(level.extent, super::Extent::AtMost(_))
         });
-        if ordered && open_ended {
-            return Err(Refusal::Unsuited("the trip count of a scan is not known at launch".into()));
+        if ordered && open_ended && cap.is_none() {
+            return Err(Refusal::Unsuited("the trip count of a scan has no bound at launch".into()));
         }
         let has_scratch = program.arrays.iter().any(|array| array.storage == Storage::Scratch);
         let mut shared = SharedLoop {
@@ -102,6 +118,7 @@ impl Scheduler<'_> {
             inner: team.is_some(),
             ordered,
             tiles: 0,
+            capped: cap.is_some(),
             axes: Vec::new(),
             vector: 1,
             shift: None,
@@ -147,6 +164,16 @@ impl Scheduler<'_> {
         }
         self.launch.schedule.loops.insert(at, shared);
         Ok(blocks)
+    }
+
+    /// How many of `code`'s iterations can matter: by then an access that each of them makes has left its array.
+    fn longest_sweep(&self, code: &For) -> Option<i128> {
+        let found = &self.facts.loops[&code.counter];
+        let sweeps = self.facts.accesses_in(code.counter).iter().filter(|access| {
+            let surely = access.depth <= found.depth && access.skippable.is_none_or(|at| at < found.depth);
+            surely && matches!(access.form.terms[..], [(symbol, _)] if symbol == found.symbol)
+        });
+        sweeps.map(|access| self.facts.len(access.array) + 1).min()
     }
 
     /// Whether `code` writes no variable from outside it, apart from its own folds and the order-free ones of `outer`.

@@ -70,6 +70,8 @@ pub(crate) struct SharedLoop {
     pub interleaved: bool,
     /// The number of tiles that an ordered loop keeps room for, as an index into the tuning.
     pub tiles: usize,
+    /// Whether `tiles` is only a bound, because the kernel itself computes the trip count.
+    pub capped: bool,
     /// Fastest first.
     pub axes: Vec<Axis>,
     /// How many neighbours along the first axis a thread takes at once.

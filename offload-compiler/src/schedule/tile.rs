@@ -19,6 +19,9 @@ const SPLIT_TILES: i128 = 16;
 /// With fewer iterations than this, only latency counts, and the plainest kernel is the quickest to compile and run.
 const FEW_ITERATIONS: i128 = 4096;
 
+/// About what the level-2 cache holds. A larger array would only push the gathered ones out of it.
+const CACHE_BYTES: i128 = 32 << 20;
+
 type Streams<'a> = [(Stream, &'a Access<'a>)];
 
 /// How a nest's accesses move with its levels.
@@ -98,7 +101,11 @@ impl<'a> Scheduler<'a> {
         let mut order = if shared.ordered { (0..counts.len()).rev().collect() } else { pattern.order(leader) };
         own_levels.iter().for_each(|own| order.sort_by_key(|level| !own.contains(level)));
         let likely = |(level, &most): (&super::Level, &i128)| {
-            if matches!(level.extent, Extent::AtMost(_)) { most } else { self.likely_count(level.counter, 1) }
+            if shared.capped || matches!(level.extent, Extent::AtMost(_)) {
+                most
+            } else {
+                self.likely_count(level.counter, 1)
+            }
         };
         let mut extents: Vec<_> = shared.levels.iter().zip(counts).map(likely).collect();
         let (iterations, light) = (extents.iter().product::<i128>(), weight(&innermost.body) < LIGHT_BODY);
@@ -106,7 +113,7 @@ impl<'a> Scheduler<'a> {
         let alone = team.is_none() && !self.program.is_region;
         if alone {
             self.launch.schedule.threads = match () {
-                () if shared.ordered => crate::knob("SCAN_THREADS", 256) as u32,
+                () if shared.ordered => crate::knob("SCAN_THREADS", 128) as u32,
                 () if !light => {
                     if iterations < 1024 * multiprocessors {
                         64
@@ -160,7 +167,7 @@ impl<'a> Scheduler<'a> {
         }
         let has_gathers = streams.iter().any(|(stream, _)| stream.round > 0);
         for (stream, access) in &mut streams {
-            let is_large = facts.len(stream.array) * self.size(access) as i128 > 1 << 20;
+            let is_large = facts.len(stream.array) * self.size(access) as i128 > CACHE_BYTES;
             let is_plain = matches!(self.program[stream.array].element, crate::ty::Ty::Prim(prim) if (4..=8).contains(&prim.size()));
             stream.passing = has_gathers
                 && is_large
@@ -257,17 +264,16 @@ impl<'a> Scheduler<'a> {
         let reduces = shared.persistent && !shared.ordered && !in_region && team.is_none();
         let wanted = match () {
             // One warp scans the sums of all of a tile's warps.
-            () if shared.ordered => (crate::knob("SCAN_BYTES", 64) / widest).min(1024 / threads as usize),
+            () if shared.ordered => (crate::knob("SCAN_BYTES", 128) / widest).min(1024 / threads as usize),
             () if reduces => 64 / widest,
-            () if in_region => crate::knob("REGION_BYTES", 32) / widest,
-            () if team.is_some() => crate::knob("TEAM_BYTES", 32) / widest,
+            () if in_region => crate::knob("REGION_BYTES", 64) / widest,
+            () if team.is_some() => crate::knob("TEAM_BYTES", 64) / widest,
             () if vector > 1 => 32 / bytes,
             () => 32 / widest,
         };
         let room = if shared.ordered { 2 * REGISTER_BYTES } else { REGISTER_BYTES };
         let mut items = 1 << wanted.min(room / bytes).clamp(1, 8).ilog2();
-        let blocks = i128::from(self.machine.multiprocessors)
-            * if in_region { crate::knob("REGION_BLOCKS", 2) as i128 } else { 2 };
+        let blocks = i128::from(self.machine.multiprocessors) * if in_region { 1 } else { 2 };
         while items > 1 && rounds <= i128::from(items / 2) * if team.is_some() || reduces { 1 } else { blocks } {
             items /= 2;
         }
