@@ -1,6 +1,8 @@
 //! The directives, against the same code with the directives deleted.
 
 mod array_reductions;
+mod barriers;
+mod bounds;
 mod cases;
 mod data;
 mod dependence;
