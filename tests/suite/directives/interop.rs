@@ -1,7 +1,10 @@
 //! Other crates' arrays in loops: `ndarray` and cudarc.
 
 use super::*;
+use crate::support::{moves_at_most, on_gpu};
 use ndarray::{Array1, Array2, Array3, Axis, ShapeBuilder, s};
+use offload::OnDevice;
+use offload::cudarc::driver::CudaContext;
 
 #[twins(each([1, 2, -1, -3]))]
 fn views_of_any_stride_write_only_their_own_elements(step: isize) -> impl Debug {
@@ -45,4 +48,26 @@ fn interleaved_views_are_written_from_two_threads() {
         }
     });
     assert!(whole.iter().enumerate().all(|(at, &v)| v == 10 * at));
+}
+
+#[test]
+#[offload]
+fn cuda_slices_are_used_in_place_and_in_order() {
+    if !on_gpu() {
+        return;
+    }
+    let stream = CudaContext::new(0).unwrap().new_stream().unwrap();
+    let (from, mut to) = (stream.clone_htod(&noise(9001)).unwrap(), stream.alloc_zeros::<u32>(9001).unwrap());
+    for _ in 0..2 {
+        stream.memset_zeros(&mut to.slice_mut(..100)).unwrap();
+        moves_at_most(0, 0, || {
+            let (from, to) = (OnDevice::of(&from), OnDevice::of_mut(&mut to));
+            #[offload]
+            for i in 0..from.len() {
+                to[i] += from[i];
+            }
+        });
+    }
+    let expected: Vec<_> = noise(9001).iter().enumerate().map(|(i, v)| if i < 100 { *v } else { 2 * v }).collect();
+    assert_eq!(stream.clone_dtoh(&to).unwrap(), expected);
 }

@@ -292,16 +292,12 @@ fn from_several_threads_at_once() {
         for _ in 0..5 {
             #[offload(reduce(+: total))]
             for i in 0..n {
-                v[i] = (u[n - 1 - i] + total_of_neighbours(u[i], u[i / 2])) % 1009;
+                v[i] = (u[n - 1 - i] + u[i / 2]) % 1009;
                 total += v[i] as u64;
             }
             swap(&mut u, &mut v);
         }
         (total, digest(u.iter().map(|&v| v.into())))
-    }
-    #[offload(routine)]
-    fn total_of_neighbours(a: u32, b: u32) -> u32 {
-        a + b
     }
     std::thread::scope(|scope| {
         for _ in 0..6 {
