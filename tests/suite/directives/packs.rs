@@ -100,7 +100,8 @@ fn two_cursors_and_steps_of_two(n: usize) -> impl Debug {
     (low, high, a, b)
 }
 
-#[twins(sizes())]
+/// With no bound on the pushes, a first launch counts them.
+#[twins(sizes().launches(2))]
 fn each_iteration_pushes_its_own_number_of_items(n: usize) -> impl Debug {
     let (x, mut out, mut total) = (noise(n / 4 + n.min(1)), Vec::new(), 0);
     #[offload(scan(+: total))]
