@@ -52,20 +52,6 @@ template <class T> __device__ inline T atomic_fetch_sub(T* at, T value) {
 }
 }
 
-//@ add_in_global
-namespace rt {
-// In a kernel that has a fence anywhere, the compiler makes `atomicAdd` wait for an answer that nothing reads.
-template <class T> __device__ inline void add_in_global(T* at, T value) {
-#ifdef __CUDA_ARCH__
-  if constexpr (is_word<T>() && sizeof(T) == 4) asm volatile("red.add.u32 [%0], %1;" ::"l"(at), "r"(u32(value)) : "memory");
-  else if constexpr (is_word<T>()) asm volatile("red.add.u64 [%0], %1;" ::"l"(at), "l"(u64(value)) : "memory");
-  else if constexpr (sizeof(T) == 8) asm volatile("red.add.f64 [%0], %1;" ::"l"(at), "d"(f64(value)) : "memory");
-  else
-#endif
-  atomic_fetch_add(at, value);
-}
-}
-
 //@ add_with_carry
 namespace rt {
 // Returns the carry, weighted so that those of different elements do not cancel.

@@ -91,6 +91,27 @@ template <class T, u64 N> __device__ __forceinline__ void store_vector(const Fix
 }
 }
 
+//@ shared_values
+namespace rt {
+template <class T, int N> __device__ __forceinline__ T* shared_values() { __shared__ T values[N]; return values; }
+}
+
+//@ store_by_warp
+namespace rt {
+// As `store_vector`, for a whole warp of neighbours with several packets each. Passing them through shared memory lets
+// each instruction fill whole sectors. `Room` is the most packets that any thread has.
+template <int Threads, int Room, class T, u64 N> __device__ __forceinline__ void store_by_warp(const Fixed<T, N>& from, T* to) {
+  constexpr int count = sizeof from / 16;
+  const int lane = threadIdx.x % 32;
+  Packet<16>* const packets = shared_values<Packet<16>, Threads * Room>() + threadIdx.x / 32 * 32 * Room;
+  store_vector(from, (T*)(packets + lane * count), 0, N);
+  __syncwarp();
+#pragma unroll
+  for (int k = 0; k < count; k++) ((Packet<16>*)to)[32 * k + lane - lane * count] = packets[32 * k + lane];
+  __syncwarp();
+}
+}
+
 //@ Context await_earlier_kernels
 namespace rt {
 struct Context { u64 *slots, *mailbox, *failure, *prints; u64 site, launch, claim_base; u32 tag, team_blocks; };
@@ -134,29 +155,52 @@ template <class... A> __device__ inline void pack_arguments(u8* to, const A&... 
 }
 }
 
+//@ poll
+namespace rt {
+template <bool Acquires> __device__ __forceinline__ u64 poll(const u64* at) {
+#ifdef __CUDA_ARCH__
+  u64 word;
+  if (Acquires) asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(at) : "memory");
+  else asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(at) : "memory");
+  return word;
+#else
+  __nanosleep(0);
+  return *(const volatile u64*)at;
+#endif
+}
+}
+
 //@ record_failure
 namespace rt {
+__device__ __forceinline__ void publish(u64* at, u64 word) {
+#ifdef __CUDA_ARCH__
+  asm volatile("st.release.sys.global.u64 [%0], %1;" ::"l"(at), "l"(word) : "memory");
+#else
+  *(volatile u64*)at = word;
+#endif
+}
 // The record is a version, which is odd while it is written and 0 while it is empty, then the launch, the key, the
-// site, the message and its arguments. The earliest failure stays.
+// site, the message and its arguments. The earliest failure stays. There is no fence here, because one anywhere in a
+// kernel makes all of its atomic additions wait for an answer.
 template <class... A> __device__ __noinline__ void record_failure(const Context& context, Key key, u64 message, A... args) {
-  volatile u64* record = context.failure;
+  u64* const record = context.failure;
   for (;; __nanosleep(100)) {
-    const u64 version = record[0];
-    __threadfence();
-    int order = version == 0 ? -1 : record[1] != context.launch ? 1 : 0;
-    for (int k = 0; k < 4 && order == 0; k++) order = key.at[k] < record[2 + k] ? -1 : key.at[k] > record[2 + k];
-    __threadfence();
-    if (version % 2 == 1 || record[0] != version) continue;
+    const u64 version = poll<true>(record);
+    int order = version == 0 ? -1 : poll<true>(record + 1) != context.launch ? 1 : 0;
+    for (int k = 0; k < 4 && order == 0; k++) {
+      const u64 earliest = poll<true>(record + 2 + k);
+      order = key.at[k] < earliest ? -1 : key.at[k] > earliest;
+    }
+    if (version % 2 == 1 || poll<true>(record) != version) continue;
     if (order >= 0) break;
-    if (atomicCAS(context.failure, version, version + 1) != version) continue;
-    record[1] = context.launch;
-    for (int k = 0; k < 4; k++) record[2 + k] = key.at[k];
+    if (atomicCAS(record, version, version + 1) != version) continue;
+    publish(record + 1, context.launch);
+    for (int k = 0; k < 4; k++) publish(record + 2 + k, key.at[k]);
     record[6] = context.site;
     record[7] = message;
-    pack_arguments((u8*)(context.failure + 8), args...);
+    pack_arguments((u8*)(record + 8), args...);
     *(volatile u64*)context.mailbox = 1;
-    __threadfence_system();
-    record[0] = version + 2;
+    publish(record, version + 2);
     break;
   }
 }

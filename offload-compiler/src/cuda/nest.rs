@@ -146,7 +146,7 @@ impl Emitter<'_> {
                 .iter()
                 .map(|&(words, at)| format!(" + {words} * rt::tree_size({})", self.tuning(at, "tiles")))
                 .collect();
-            self.line(format!("const rt::Tree<{}> {tree}{{context.slots + 4 * Words * gridDim.x{earlier}, u32({tiles}), context.tag | (++Passes[{}] & 0xffffff), {}}};", bundle.ty, self.trees.len(), crate::knob("PAUSE", 0)));
+            self.line(format!("const rt::Tree<{}> {tree}{{context.slots + 4 * Words * gridDim.x{earlier}, u32({tiles}), context.tag | (++Passes[{}] & 0xffffff)}};", bundle.ty, self.trees.len()));
             self.line(format!("{} {end} = {start};", bundle.ty));
             self.trees.push((bundle.words, nest.shared.tiles));
             passes.push((bundle, tree, parts, start, end));

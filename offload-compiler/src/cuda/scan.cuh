@@ -11,7 +11,7 @@ __device__ inline u64 tree_size(u64 tiles) { return tiles / 16 * 17 + 32; }
 
 template <class T> struct Tree {
   u64* slots;
-  u32 tiles, tag, pause;
+  u32 tiles, tag;
   __device__ u64* slot(u32 level, u32 node) const {
     u64 first = 0;
     for (u32 below = 0; below < level; below++) first += tiles >> 5 * below;
@@ -20,7 +20,7 @@ template <class T> struct Tree {
   // The merge of the nodes that precede `node` among its siblings, in the warp's first lane.
   template <class M> __device__ __forceinline__ T elders(u32 level, u32 node, const T& identity, M merge) const {
     const u32 lane = threadIdx.x % 32;
-    T value = lane < node % 32 ? receive_tagged<T>(slot(level, node / 32 * 32 + lane), 1, tag, pause) : identity;
+    T value = lane < node % 32 ? receive_tagged<T>(slot(level, node / 32 * 32 + lane), 1, tag, 200) : identity;
     fold_lanes<32>(value, ~0u, merge);
     return value;
   }

@@ -232,7 +232,6 @@ impl Emitter<'_> {
             (_, Some(carry)) => {
                 format!("{} += rt::add_with_carry(&{target}, {value}, {subtracts});", self.variable(carry))
             }
-            (None, _) if op == Reduction::Sum && !subtracts => format!("rt::add_in_global(&{target}, {value});"),
             _ => format!("{}(&{target}, {value});", atomic(op, subtracts, keeps_nan)),
         };
         self.once(line);

@@ -45,11 +45,6 @@ template <int Threads, int N> struct Lanes {
 };
 }
 
-//@ shared_values
-namespace rt {
-template <class T, int N> __device__ __forceinline__ T* shared_values() { __shared__ T values[N]; return values; }
-}
-
 //@ fold_warps
 namespace rt {
 // Leaves in every thread the merge of the values of the first `warps` warps. Stages take turns with their memory, so
@@ -91,18 +86,7 @@ __device__ __forceinline__ void release_writes() {
   asm volatile("fence.acq_rel.gpu;" ::: "memory");
 #endif
 }
-template <bool Acquires> __device__ __forceinline__ u64 poll(const u64* at) {
-#ifdef __CUDA_ARCH__
-  u64 word;
-  if (Acquires) asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(at) : "memory");
-  else asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(at) : "memory");
-  return word;
-#else
-  __nanosleep(0);
-  return *(const volatile u64*)at;
-#endif
-}
-// With `Acquires`, what the sender released before is visible afterwards.
+// With `Acquires`, what the sender released before is visible afterwards. `pause` is the nanoseconds between tries.
 template <class T, bool Acquires = false> __device__ __forceinline__ T receive_tagged(const u64* from, u32 stride, u32 tag, u32 pause = 0) {
   for (Quads<T> words;;) {
     bool fresh = true;

@@ -346,6 +346,12 @@ impl Emitter<'_> {
                         &vectors.iter().map(|pair| pair.0).collect::<Vec<_>>(),
                     );
                     for (stream, holder) in &vectors {
+                        if let Some(room) = this.room_for_warp_stores(nest, stream).filter(|_| !loads && low == "0") {
+                            let element = this.in_memory(Root::Element(stream.array, stream.index));
+                            let step = &tile.step;
+                            this.line(format!("rt::store_by_warp<Threads, {room}>({holder}[{step}], &{element});"));
+                            continue;
+                        }
                         let (verb, element) = (
                             if loads { "load" } else { "store" },
                             this.in_memory(Root::Element(stream.array, stream.index)),
@@ -390,6 +396,19 @@ impl Emitter<'_> {
                 });
             }
         });
+    }
+
+    /// The packets of shared memory that each thread needs, if a warp should store `stream` together.
+    fn room_for_warp_stores(&self, nest: &Nest, stream: &Stream) -> Option<usize> {
+        const MOST_PACKETS: usize = 2048;
+        let shared = nest.shared;
+        let packets = |stream: &Stream| shared.vector as usize * self.program[stream.array].element.size() / 16;
+        let stored = shared.streams.iter().filter(|stream| stream.vector && stream.store == Store::Deferred);
+        let has_memory = !self.program.is_region && !shared.inner && self.schedule.bins.is_empty();
+        stored.map(packets).max().filter(|room| {
+            let fits = has_memory && room * self.schedule.threads as usize <= MOST_PACKETS;
+            fits && packets(stream) > 1 && shared.axes[0].threads.is_multiple_of(32)
+        })
     }
 
     /// The number of elements of `array`.

@@ -74,9 +74,7 @@ impl Scheduler<'_> {
     /// A region has a block on each multiprocessor, since every block slows the barriers. Large blocks hide the latency
     /// of memory, and small ones leave each thread more registers.
     fn region_threads(&self, loops: &[&For]) -> u32 {
-        let accesses = loops.iter().flat_map(|code| self.facts.accesses_in(code.counter));
-        let elements = accesses.map(|access| self.facts.len(access.array)).max().unwrap_or(0);
-        match elements {
+        match loops.iter().map(|code| self.likely_length(code, 1)).max().unwrap_or(0) {
             ..=8192 => 256,
             8193..1_000_000 => 512,
             _ => 1024,

@@ -81,7 +81,7 @@ impl Scheduler<'_> {
     }
 
     /// The iterations of the nest that `code` heads.
-    fn likely_length(&self, code: &For, rows: i128) -> i128 {
+    pub(super) fn likely_length(&self, code: &For, rows: i128) -> i128 {
         let nest = std::iter::successors(Some(code), |code| {
             super::nest::perfect_inner(self.program, code).filter(|inner| inner.count.var().is_some())
         });

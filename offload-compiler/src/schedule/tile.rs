@@ -19,6 +19,8 @@ const SPLIT_TILES: i128 = 16;
 /// With fewer iterations than this, only latency counts, and the plainest kernel is the quickest to compile and run.
 const FEW_ITERATIONS: i128 = 4096;
 
+/// From this length on, a scan gains from the largest tiles.
+const LONG_SCAN: i128 = 1 << 22;
 /// About what the level-2 cache holds. A larger array would only push the gathered ones out of it.
 const CACHE_BYTES: i128 = 32 << 20;
 
@@ -113,7 +115,7 @@ impl<'a> Scheduler<'a> {
         let alone = team.is_none() && !self.program.is_region;
         if alone {
             self.launch.schedule.threads = match () {
-                () if shared.ordered => crate::knob("SCAN_THREADS", 128) as u32,
+                () if shared.ordered => 128,
                 () if !light => {
                     if iterations < 1024 * multiprocessors {
                         64
@@ -223,7 +225,7 @@ impl<'a> Scheduler<'a> {
         let lead = contiguous.max_by_key(|access| (self.size(access), access.touch.writes()));
         let widest = lead.map_or(VECTOR_BYTES, |lead| self.size(lead));
         let mut lanes = (VECTOR_BYTES >> widest.trailing_zeros().min(4)).max(if shared.ordered {
-            crate::knob("SCAN_LANES", 4)
+            if extent >= LONG_SCAN && widest <= 4 { crate::knob("SCAN_LANES", 8) } else { 4 }
         } else {
             1
         });
@@ -264,14 +266,15 @@ impl<'a> Scheduler<'a> {
         let reduces = shared.persistent && !shared.ordered && !in_region && team.is_none();
         let wanted = match () {
             // One warp scans the sums of all of a tile's warps.
-            () if shared.ordered => (crate::knob("SCAN_BYTES", 128) / widest).min(1024 / threads as usize),
+            () if shared.ordered => (if vector > 4 { 256 } else { 128 } / widest).min(1024 / threads as usize),
             () if reduces => 64 / widest,
             () if in_region => crate::knob("REGION_BYTES", 64) / widest,
             () if team.is_some() => crate::knob("TEAM_BYTES", 64) / widest,
             () if vector > 1 => 32 / bytes,
             () => 32 / widest,
         };
-        let room = if shared.ordered { 2 * REGISTER_BYTES } else { REGISTER_BYTES };
+        let room =
+            if shared.ordered { crate::knob("SCAN_ROOM", if vector > 4 { 512 } else { 320 }) } else { REGISTER_BYTES };
         let mut items = 1 << wanted.min(room / bytes).clamp(1, 8).ilog2();
         let blocks = i128::from(self.machine.multiprocessors) * if in_region { 1 } else { 2 };
         while items > 1 && rounds <= i128::from(items / 2) * if team.is_some() || reduces { 1 } else { blocks } {
