@@ -25,7 +25,3 @@ pub use elaborate::vocabulary;
 pub use plan::{Plan, Verdict};
 pub use specialise::false_claim;
 pub use survey::Input;
-
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(format!("K_{name}")).map_or(default, |value| value.parse().unwrap())
-}

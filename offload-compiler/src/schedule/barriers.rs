@@ -46,7 +46,7 @@ pub(super) fn place(program: &Program, facts: &Facts, schedule: &mut Schedule) {
     }
     schedule.barriers = needed(program, facts, schedule);
     // A fence costs as much as the meeting itself, so each goes unless a barrier would have to take its place.
-    for at in (0..schedule.loops.len()).filter(|_| program.is_region && crate::knob("UNFENCE", 1) == 1) {
+    for at in (0..schedule.loops.len()).filter(|_| program.is_region) {
         let shared = &mut schedule.loops[at];
         if !shared.inner && !shared.ordered {
             shared.fenced = false;

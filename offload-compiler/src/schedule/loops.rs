@@ -56,7 +56,7 @@ impl Scheduler<'_> {
         if walk::any(&self.program.body, &mut { uneven }) {
             return Err(Refusal::Unsuited("it exchanges arrays of different shapes".into()));
         }
-        self.launch.schedule.threads = crate::knob("REGION_THREADS", self.region_threads(&loops) as usize) as u32;
+        self.launch.schedule.threads = self.region_threads(&loops);
         let mut blocks = 1;
         for code in loops {
             if !self.keeps_to_itself(code, None) || self.needs_copies(code).is_some() {
@@ -67,17 +67,19 @@ impl Scheduler<'_> {
             blocks = blocks.max(self.share(code, None)?);
         }
         (self.launch.wanted_blocks, self.launch.resident_limit, self.launch.cooperative) =
-            (blocks.min(1 << 20) as u64, Some(crate::knob("REGION_BLOCKS", 1) as u32), true);
+            (blocks.min(1 << 20) as u64, Some(1), true);
         Ok(())
     }
 
     /// A region has a block on each multiprocessor, since every block slows the barriers. Large blocks hide the latency
     /// of memory, and small ones leave each thread more registers.
     fn region_threads(&self, loops: &[&For]) -> u32 {
+        let is_offloaded = |stmt: &Stmt| matches!(stmt, Stmt::For(code) if code.parallel.is_some());
+        let has_teams = loops.iter().any(|code| walk::any(&code.body, &mut { is_offloaded }));
         match loops.iter().map(|code| self.likely_length(code, 1)).max().unwrap_or(0) {
             ..=8192 => 256,
-            8193..1_000_000 => 512,
-            _ => 1024,
+            1_000_000.. if !has_teams => 1024,
+            _ => 512,
         }
     }
 

@@ -175,8 +175,7 @@ impl<'a> Scheduler<'a> {
                 && is_large
                 && is_plain
                 && stream.store == Store::Never
-                && pattern.stride(access, order[0]) == 1
-                && crate::knob("PASSING", 1) == 1;
+                && pattern.stride(access, order[0]) == 1;
         }
         shared.streams = streams.into_iter().map(|(stream, _)| stream).collect();
 
@@ -225,7 +224,7 @@ impl<'a> Scheduler<'a> {
         let lead = contiguous.max_by_key(|access| (self.size(access), access.touch.writes()));
         let widest = lead.map_or(VECTOR_BYTES, |lead| self.size(lead));
         let mut lanes = (VECTOR_BYTES >> widest.trailing_zeros().min(4)).max(if shared.ordered {
-            if extent >= LONG_SCAN && widest <= 4 { crate::knob("SCAN_LANES", 8) } else { 4 }
+            if extent >= LONG_SCAN && widest <= 4 { 8 } else { 4 }
         } else {
             1
         });
@@ -266,15 +265,13 @@ impl<'a> Scheduler<'a> {
         let reduces = shared.persistent && !shared.ordered && !in_region && team.is_none();
         let wanted = match () {
             // One warp scans the sums of all of a tile's warps.
-            () if shared.ordered => (if vector > 4 { 256 } else { 128 } / widest).min(1024 / threads as usize),
-            () if reduces => 64 / widest,
-            () if in_region => crate::knob("REGION_BYTES", 64) / widest,
-            () if team.is_some() => crate::knob("TEAM_BYTES", 64) / widest,
+            () if shared.ordered => (32 * vector.max(4) / widest).min(1024 / threads as usize),
+            () if reduces || in_region || team.is_some() => 64 / widest,
             () if vector > 1 => 32 / bytes,
             () => 32 / widest,
         };
-        let room =
-            if shared.ordered { crate::knob("SCAN_ROOM", if vector > 4 { 512 } else { 320 }) } else { REGISTER_BYTES };
+        // A scan is done with its inputs when its outputs are made, so they share registers.
+        let room = if shared.ordered { 64 * vector.max(5) } else { REGISTER_BYTES };
         let mut items = 1 << wanted.min(room / bytes).clamp(1, 8).ilog2();
         let blocks = i128::from(self.machine.multiprocessors) * if in_region { 1 } else { 2 };
         while items > 1 && rounds <= i128::from(items / 2) * if team.is_some() || reduces { 1 } else { blocks } {

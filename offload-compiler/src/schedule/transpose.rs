@@ -47,7 +47,7 @@ impl Scheduler<'_> {
         let budget = (TILE_BYTES / bytes).min(threads as usize * (REGISTER_BYTES / unstaged.max(8)).clamp(1, 20))
             as i128
             / if self.program.is_region { 4 } else { 1 };
-        let mut run = (crate::knob("RUN", RUN_BYTES) / element).clamp(16, 128) as i128;
+        let mut run = (RUN_BYTES / element).clamp(16, 128) as i128;
         let mut tile = loop {
             let mut tile = vec![1; pattern.counts.len()];
             for levels in [order, &other] {
