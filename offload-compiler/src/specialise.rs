@@ -129,13 +129,7 @@ fn prune(program: &Program, body: &mut Block, live: HashSet<VarId>) {
 ///
 /// Of the stores to arrays, it keeps those to scratch and to `in_registers`.
 pub(crate) fn contributions(program: &Program, code: &For, in_registers: &[ArrayId]) -> Block {
-    fn keep(
-        program: &Program,
-        taint: &Taint,
-        block: &[Statement],
-        scans: &[crate::ir::FoldId],
-        in_registers: &[ArrayId],
-    ) -> Block {
+    fn keep(program: &Program, taint: &Taint, block: &[Statement], in_registers: &[ArrayId]) -> Block {
         let kept = |statement: &&Statement| match &statement.stmt {
             _ if taint.covers(statement) => false,
             Stmt::Store(place, _) => match place.root {
@@ -151,14 +145,14 @@ pub(crate) fn contributions(program: &Program, code: &For, in_registers: &[Array
             copy.stmt
                 .blocks_mut()
                 .zip(statement.stmt.blocks())
-                .for_each(|(to, from)| *to = keep(program, taint, from, scans, in_registers));
+                .for_each(|(to, from)| *to = keep(program, taint, from, in_registers));
             copy
         };
         block.iter().filter(kept).map(copy).collect()
     }
-    let folds = code.parallel.as_ref().map_or(&[][..], |directive| &directive.folds);
-    let mut body = keep(program, &Taint::of(program, code), &code.body, folds, in_registers);
+    let mut body = keep(program, &Taint::of(program, code), &code.body, in_registers);
     // A reduction waits for the second run. A private scalar may feed a scan, so it does not.
+    let folds = code.parallel.as_ref().map_or(&[][..], |directive| &directive.folds);
     let waits = |fold| folds.contains(&fold) && program[fold].order != Order::Scan && program[fold].role != "private";
     walk::each_block_mut(&mut body, &mut |block| {
         block.retain(

@@ -235,9 +235,7 @@ fn a_cudarc_slice_is_used_in_place() {
         assert_eq!(moved(|| affine(gpu, crate::OnDevice::of_mut(&mut slice), 0..3, 10, 0)), (0, 0));
         assert_eq!(stream.clone_dtoh(&slice).unwrap(), [10, 20, 30]);
         // SAFETY: this only reads.
-        assert!(
-            unsafe { crate::OnDevice::of(&slice).buffer().on_host(false) }
-                .is_err_and(|error| error.to_string().contains("CudaSlice"))
-        );
+        let refusal = unsafe { crate::OnDevice::of(&slice).buffer().on_host(false) }.map(drop);
+        assert!(refusal.is_err_and(|error| error.to_string().contains("CudaSlice")));
     });
 }
