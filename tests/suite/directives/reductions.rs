@@ -56,6 +56,7 @@ fn one_iteration_decides(at: usize) -> impl Debug {
 }
 
 #[twins(sizes())]
+#[allow(clippy::assign_op_pattern, reason = "the long forms are under test")]
 fn every_update_form(n: usize) -> impl Debug {
     let (x, mut a, mut b, mut c, mut d) = (reals(n), 1.0, 2.0, 3.0, 4i64);
     let (mut top, mut low, mut sign) = (-99.0, u32::MAX, 3.0f32);

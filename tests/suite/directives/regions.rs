@@ -1,5 +1,7 @@
 //! `region`: serial statements and offloaded loops in one launch.
 
+#![allow(clippy::needless_range_loop, reason = "a region's serial loops count rounds")]
+
 use super::scans::times;
 use super::*;
 use std::mem::swap;
@@ -159,8 +161,8 @@ fn a_work_list_shrinks_until_it_is_empty(n: usize) -> impl Debug {
     for round in 0..12 {
         let mut kept = 0;
         #[offload(scan(+: kept))]
-        for i in 0..n {
-            if i < len && work[i] > 2 {
+        for i in 0..len {
+            if work[i] > 2 {
                 left[kept] = work[i] / 3;
                 kept += 1;
             }
