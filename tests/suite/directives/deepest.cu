@@ -48,7 +48,7 @@ __device__ __forceinline__ void run(const Params& params, const i32* __restrict_
     };
     Totals total = identity;
     const u32 tiles = u32(count + 8191) / 8192;
-    for (u32 tile = grid.group; tile < tiles; tile += grid.groups) {
+    for (u32 tile = grid.group; tile < tiles; tile += 1 * grid.groups) {
       const int origin = int(tile) * 8192;
       rt::Fixed<i32, 4> depth_items[4] = {};
       #pragma unroll
