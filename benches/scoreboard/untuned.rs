@@ -317,6 +317,19 @@ fn passes_on_array(x: Vec<f64>) -> Vec<f64> {
     x.into_vec()
 }
 
+#[offload]
+fn passes_on_ndarray(x: Vec<f64>) -> Vec<f64> {
+    let mut x = ndarray::Array1::from(x);
+    #[offload(data(x))]
+    for _ in 0..PASSES {
+        #[offload]
+        for i in 0..x.len() {
+            x[i] += 1.0;
+        }
+    }
+    x.into_raw_vec_and_offset().0
+}
+
 /// Ten passes over a vector that starts and ends on the host, through each interface.
 pub fn residence(row: &Row) {
     row.sizes(SIZES, |cell, len| {
@@ -330,6 +343,7 @@ pub fn residence(row: &Row) {
         };
         contend("offload", passes_on_array);
         contend("offload-data", passes_under_data);
+        contend("offload-ndarray", passes_on_ndarray);
         contend("offload-slices", passes_on_slice);
     });
 }
