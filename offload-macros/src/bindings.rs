@@ -94,7 +94,7 @@ impl Bindings {
     }
 }
 
-fn is_mut_ref(ty: &Type) -> bool {
+pub fn is_mut_ref(ty: &Type) -> bool {
     matches!(ty, Type::Reference(reference) if reference.mutability.is_some())
 }
 
@@ -109,6 +109,11 @@ pub fn bare(expr: &Expr) -> &Expr {
         Expr::Group(inner) => bare(&inner.expr),
         expr => expr,
     }
+}
+
+/// The last name of `expr`, if it is a path.
+pub fn last_name(expr: &Expr) -> Option<&Ident> {
+    if let Expr::Path(path) = bare(expr) { path.path.segments.last().map(|last| &last.ident) } else { None }
 }
 
 pub fn member_name(member: &Member) -> String {

@@ -2,6 +2,7 @@
 
 use crate::errors::Errors;
 use offload_compiler::syntax::{Independence, Reduction};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
@@ -44,7 +45,11 @@ pub struct Clauses {
 }
 
 pub fn is_directive(attribute: &Attribute) -> bool {
-    attribute.path().segments.last().is_some_and(|segment| segment.ident == "offload")
+    names_directive(attribute.path())
+}
+
+pub fn names_directive(path: &Path) -> bool {
+    path.segments.last().is_some_and(|segment| segment.ident == "offload")
 }
 
 /// The attributes of the expressions that can carry a directive, rightly or by an easy mistake.
@@ -57,7 +62,7 @@ pub fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
             }
         };
     }
-    of!(ForLoop While Loop Block If Match MethodCall Call Unsafe Assign Binary Path Index Macro Paren)
+    of!(Break Continue Return Closure ForLoop While Loop Block If Match MethodCall Call Unsafe Assign Binary Path Index Macro Paren)
 }
 
 impl Clauses {
@@ -84,41 +89,59 @@ impl Clauses {
         clauses
     }
 
+    /// Goes on after a clause that cannot be read, so that all such are reported.
     fn parse(&mut self, input: ParseStream) -> syn::Result<()> {
+        let mut failures = Vec::new();
         while !input.is_empty() {
-            let name = Ident::parse_any(input)
-                .map_err(|error| syn::Error::new(error.span(), format!("expected a clause\nhelp: {CLAUSES}")))?;
-            self.clause(&name, input)?;
-            self.written.push(name);
-            if !input.is_empty() {
-                input.parse::<Token![,]>()?;
+            let mut tokens = TokenStream::new();
+            while !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
+                tokens.extend([input.parse::<TokenTree>()?]);
+            }
+            let clause = |input: ParseStream| {
+                let name = Ident::parse_any(input)
+                    .map_err(|error| syn::Error::new(error.span(), format!("expected a clause\nhelp: {CLAUSES}")))?;
+                self.clause(&name, input)?;
+                let excess = format!("expected `,` after the `{name}` clause");
+                self.written.push(name);
+                if input.is_empty() { Ok(()) } else { Err(input.error(excess)) }
+            };
+            failures.extend(clause.parse2(tokens).err());
+        }
+        let all = failures.into_iter().reduce(|mut first, next| {
+            first.combine(next);
+            first
+        });
+        all.map_or(Ok(()), Err)
+    }
+
+    fn clause(&mut self, name: &Ident, input: ParseStream) -> syn::Result<()> {
+        let text = name.to_string();
+        match text.as_str() {
+            "independent" => self.independence = Independence::Checked,
+            "fast_math" => self.fast_math = true,
+            "region" => self.region = true,
+            "reduce" | "scan" => self.arguments(name, input, "+: total")?,
+            "private" | "data" => self.arguments(name, input, "a, b")?,
+            "collapse" => self.arguments(name, input, "2")?,
+            "if" => self.arguments(name, input, "n > 10_000")?,
+            "unsafe" => self.arguments(name, input, "independent")?,
+            _ => {
+                let message = format!("`{text}` is not a clause\nhelp: {}", suggestion(&text));
+                return Err(syn::Error::new(name.span(), message));
             }
         }
         Ok(())
     }
 
-    fn clause(&mut self, name: &Ident, input: ParseStream) -> syn::Result<()> {
+    fn arguments(&mut self, name: &Ident, input: ParseStream, example: &str) -> syn::Result<()> {
         let text = name.to_string();
-        let example = match text.as_str() {
-            "independent" => return Ok(self.independence = Independence::Checked),
-            "fast_math" => return Ok(self.fast_math = true),
-            "region" => return Ok(self.region = true),
-            "reduce" | "scan" => "+: total",
-            "private" | "data" => "a, b",
-            "collapse" => "2",
-            "if" => "n > 10_000",
-            "unsafe" => "independent",
-            _ => {
-                return Err(syn::Error::new(
-                    name.span(),
-                    format!("`{text}` is not a clause\nhelp: {}", suggestion(&text)),
-                ));
-            }
+        let malformed = || {
+            let message =
+                format!("the arguments of `{text}` are not as expected\nhelp: write it like `{text}({example})`");
+            syn::Error::new(name.span(), message)
         };
-        let malformed =
-            |span| syn::Error::new(span, format!("`{text}` is not complete\nhelp: write it like `{text}({example})`"));
         if !input.peek(syn::token::Paren) {
-            return Err(malformed(name.span()));
+            return Err(malformed());
         }
         let content;
         parenthesized!(content in input);
@@ -141,9 +164,9 @@ impl Clauses {
                     }));
                 }
             }
-            Ok(())
+            if content.is_empty() { Ok(()) } else { Err(content.error("")) }
         };
-        arguments().map_err(|error| if error.to_string().contains("help:") { error } else { malformed(error.span()) })
+        arguments().map_err(|error| if error.to_string().contains("help:") { error } else { malformed() })
     }
 }
 
@@ -198,6 +221,9 @@ fn operator(input: ParseStream) -> syn::Result<Operator> {
 fn suggestion(name: &str) -> &'static str {
     match name {
         _ if name.starts_with("red") => "write `reduce(op: variable)`",
+        _ if name.starts_with("ind") => "write `independent`",
+        _ if name.starts_with("col") => "write `collapse(2)`",
+        _ if name.starts_with("fast") => "write `fast_math`",
         "copy" | "copyin" | "copyout" | "create" | "present" | "update" | "map" | "host_data" | "deviceptr" => {
             "remove it: each loop moves what it needs; to keep data on the GPU, write `data(a, b)` around the loops or use `offload::Array`"
         }

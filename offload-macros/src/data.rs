@@ -2,7 +2,7 @@
 //!
 //! The guard has another name than the container, or `mem::swap` would swap the guards.
 
-use crate::bindings::{Bindings, Name, Path, bare, track_scopes};
+use crate::bindings::{Bindings, Name, Path, bare, last_name, track_scopes};
 use crate::clause::{self, Clauses};
 use crate::errors::Errors;
 use crate::{names, prepare};
@@ -120,7 +120,8 @@ impl Guarding<'_> {
         changes.visit_expr(code);
         let exclusive =
             changes.surely || is_mut && changes.possibly || is_mut_ref && (changes.possibly || path.steps.is_empty());
-        let (rt, name, span) = (names::runtime(), names::guard(self.count, &path.shown()), path.root.span());
+        let (name, span) = (names::guard(self.count, &path.shown()), path.root.span());
+        let rt = names::placed(&names::runtime(), span);
         let reborrows = exclusive && !is_mut && path.steps.is_empty();
         let guard = match (exclusive, reborrows) {
             (false, _) => quote_spanned!(span=> #rt::Data::shared(&#place)),
@@ -250,10 +251,9 @@ impl VisitMut for Guarding<'_> {
                 .into_iter()
                 .flatten()
                 .filter(|attribute| attribute.path().is_ident("cfg"))
-                .map(|attribute| attribute.clone())
+                .map(|attribute| attribute.to_token_stream())
                 .collect();
-            let mut block: syn::ExprBlock =
-                parse_quote!(#(#conditions)* #[allow(unused_parens, clippy::explicit_auto_deref)] { #(#guards)* });
+            let mut block: syn::ExprBlock = parse_quote!(#(#conditions)* #[allow(unused_braces, unused_parens, clippy::explicit_auto_deref)] { #(#guards)* });
             block.block.stmts.push(syn::Stmt::Expr(std::mem::replace(expr, Expr::PLACEHOLDER), None));
             *expr = Expr::Block(block);
         }
@@ -272,23 +272,22 @@ fn guard(expr: &Expr) -> Option<Ident> {
     Path::of(expr).filter(|path| matches!(path.steps[..], [None]) && names::is_guard(&path.root)).map(|path| path.root)
 }
 
-/// The guards check that it is std's, and otherwise bring the containers back for it.
-fn is_mem_swap(function: &Expr) -> bool {
-    matches!(function, Expr::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "swap"))
-}
-
 impl Sparing {
     /// `guard[index]`, as a place that is read or written.
     fn element(&mut self, expr: &mut Expr, writes: bool) -> bool {
         let Expr::Index(syn::ExprIndex { expr: base, index, .. }) = expr else { return false };
         let Some(guard) = guard(base) else { return false };
         self.visit_expr_mut(index);
-        let (rt, at) = (names::runtime(), names::generated("at"));
-        *expr = Expr::Verbatim(if writes {
-            quote!((*{ let #at = #index; #rt::Data::at_mut(&mut #guard, #at) }))
-        } else {
-            quote!((*#rt::Data::at(&#guard, #index)))
-        });
+        let (rt, [at, element]) = (names::runtime(), ["at", "element"].map(names::generated));
+        let (borrow, around) = if writes { (quote!(&mut), quote!(around_mut)) } else { (quote!(&), quote!(around)) };
+        // The container may be a reference, which only `[..]` itself sees through.
+        *expr = Expr::Verbatim(quote!((*{
+            let #at = #index;
+            #borrow (match <dyn ::core::any::Any>::downcast_ref::<usize>(&#at) {
+                ::core::option::Option::Some(&#element) => #rt::Data::#around(#borrow #guard, #element),
+                ::core::option::Option::None => #borrow *#guard,
+            })[#at]
+        })));
         true
     }
 
@@ -361,8 +360,9 @@ impl VisitMut for Sparing {
                     );
                 }
             }
+            // The guards check that it is std's, and otherwise bring the containers back for it.
             Expr::Call(call)
-                if is_mem_swap(&call.func)
+                if last_name(&call.func).is_some_and(|name| name == "swap")
                     && let [Some(a), Some(b)] = &call.args.iter().map(borrowed).collect::<Vec<_>>()[..] =>
             {
                 let function = &call.func;

@@ -11,21 +11,42 @@ use syn::{Data, DeriveInput, Fields, parse_quote};
 const BINARY: &[&str] =
     &["add", "sub", "mul", "div", "add_assign", "sub_assign", "mul_assign", "div_assign", "eq", "partial_cmp"];
 
-pub fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
-    let (rt, name, unlinted) = (names::runtime(), &item.ident, names::unlinted());
-    if let Some(packed) = item.attrs.iter().find(|attribute| {
-        attribute.path().is_ident("repr") && attribute.to_token_stream().to_string().contains("packed")
-    }) {
-        return Err(syn::Error::new_spanned(
-            packed,
+/// Why the type cannot live on the GPU, as far as its spelling shows.
+fn refusal(item: &DeriveInput) -> Option<syn::Error> {
+    let mut reprs = item.attrs.iter().filter(|attribute| attribute.path().is_ident("repr"));
+    let (tokens, message) = match &item.data {
+        Data::Struct(_) => (
+            reprs.find(|repr| repr.to_token_stream().to_string().contains("packed"))?.to_token_stream(),
             "the GPU cannot read fields that are not aligned\nhelp: remove `packed`",
-        ));
-    }
+        ),
+        Data::Enum(data) if let Some(variant) = data.variants.iter().find(|variant| variant.fields != Fields::Unit) => {
+            (
+                variant.fields.to_token_stream(),
+                "only an enum with no fields can live on the GPU\nhelp: use a struct that holds a fieldless enum beside the fields",
+            )
+        }
+        Data::Enum(data) if data.variants.len() < 2 && reprs.next().is_none() => (
+            item.ident.to_token_stream(),
+            "an enum with fewer than two variants has no bytes to put on the GPU\nhelp: add `#[repr(u8)]`",
+        ),
+        Data::Enum(_) => return None,
+        Data::Union(data) => (
+            data.union_token.to_token_stream(),
+            "a union cannot live on the GPU\nhelp: use a struct, with `to_bits` and `from_bits`",
+        ),
+    };
+    Some(syn::Error::new_spanned(tokens, message))
+}
+
+pub fn expand(item: &DeriveInput) -> TokenStream {
+    let (rt, name, unlinted) = (names::runtime(), &item.ident, names::unlinted());
     let mut generics = item.generics.clone();
     generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(#rt::Offload)));
     let (parameters, arguments, conditions) = generics.split_for_impl();
     let this = quote!(#name #arguments);
     let (ty, extra) = match &item.data {
+        // With the impls in place, the type's uses raise no further errors.
+        _ if let Some(error) = refusal(item) => (error.into_compile_error(), TokenStream::new()),
         Data::Struct(data) => {
             let fields = data.fields.iter().zip(data.fields.members()).map(|(field, member)| {
                 let (ty, text, rt) = (&field.ty, member_name(&member), names::placed(&rt, field.ty.span()));
@@ -49,18 +70,6 @@ pub fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
             (ty, quote!(#link impl #parameters #rt::Derived<true> for #this #conditions {}))
         }
         Data::Enum(data) => {
-            if let Some(variant) = data.variants.iter().find(|variant| !variant.fields.is_empty()) {
-                return Err(syn::Error::new_spanned(
-                    &variant.fields,
-                    "only an enum with no fields can live on the GPU\nhelp: use a struct that holds a fieldless enum beside the fields",
-                ));
-            }
-            if data.variants.len() < 2 && !item.attrs.iter().any(|attribute| attribute.path().is_ident("repr")) {
-                return Err(syn::Error::new_spanned(
-                    name,
-                    "an enum with fewer than two variants has no bytes to put on the GPU\nhelp: add `#[repr(u8)]`",
-                ));
-            }
             let (variants, whether) = (
                 data.variants.iter().map(|variant| &variant.ident),
                 quote!(#rt::Whether::<Self>(::core::marker::PhantomData)),
@@ -71,20 +80,19 @@ pub fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
             }};
             (ty, TokenStream::new())
         }
-        Data::Union(data) => {
-            return Err(syn::Error::new_spanned(
-                data.union_token,
-                "a union cannot live on the GPU\nhelp: use a struct, with `to_bits` and `from_bits`",
-            ));
-        }
+        Data::Union(_) => unreachable!("it is refused"),
     };
+    let at_name = names::placed(&rt, name.span());
+    let subject = quote_spanned!(name.span()=> #at_name::Whether::<Self>(::core::marker::PhantomData));
+    let is_direct = quote_spanned!(name.span()=> #at_name::is_direct(#subject.deref_target()););
     // SAFETY: each field is `Offload`, which `stored` checks, and the description is made from rustc's own layout.
-    Ok(quote! {
+    quote! {
         #unlinted
         const _: () = {
             use #rt::{Has as _, Lacks as _};
             impl #parameters #rt::Typed for #this #conditions {
                 fn ty() -> #rt::Ty {
+                    #is_direct
                     #ty
                 }
             }
@@ -94,5 +102,5 @@ pub fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
             impl #parameters #rt::Derived<false> for #this #conditions {}
             #extra
         };
-    })
+    }
 }

@@ -3,14 +3,19 @@
 //! Lowering reads the code once, and notes what the witness and the host's closure each need instead of a node. A node
 //! is known by its number in a walk, which a clone shares.
 
-use crate::{clause, prepare};
-use proc_macro2::TokenStream;
-use std::collections::HashMap;
+use crate::{clause, names, prepare};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
-use syn::{Expr, Local, Stmt};
+use syn::{Block, Expr, Local, Stmt};
 
 pub type Node = u32;
+
+/// A long block is divided into passages of statements, each with at least this many nodes.
+const PASSAGE: Node = 100;
 
 /// The expressions of one piece of code, in walking order.
 #[derive(Default)]
@@ -18,7 +23,10 @@ pub struct Nodes<'a> {
     pub all: Vec<&'a Expr>,
     numbers: HashMap<*const Expr, Node>,
     /// The `let`s that have no value.
-    declarations: Vec<*const Local>,
+    declarations: HashMap<*const Local, usize>,
+    statements: HashMap<*const Stmt, Range<Node>>,
+    /// For each node, the first node of the innermost passage that holds it.
+    passages: Vec<Option<Node>>,
 }
 
 impl<'a> Nodes<'a> {
@@ -33,7 +41,15 @@ impl<'a> Nodes<'a> {
     }
 
     pub fn declaration(&self, local: &Local) -> usize {
-        self.declarations.iter().position(|known| std::ptr::eq(*known, local)).expect("it is part of the code")
+        self.declarations[&std::ptr::from_ref(local)]
+    }
+
+    pub fn within(&self, statement: &Stmt) -> Range<Node> {
+        self.statements[&std::ptr::from_ref(statement)].clone()
+    }
+
+    pub fn passage(&self, node: Node) -> Option<Node> {
+        self.passages[node as usize]
     }
 }
 
@@ -41,11 +57,27 @@ impl<'a> Visit<'a> for Nodes<'a> {
     fn visit_expr(&mut self, expr: &'a Expr) {
         self.numbers.insert(expr, self.all.len() as Node);
         self.all.push(expr);
+        self.passages.push(None);
         syn::visit::visit_expr(self, expr);
     }
 
+    fn visit_block(&mut self, block: &'a Block) {
+        let mut passage = self.all.len() as Node;
+        for statement in &block.stmts {
+            let start = self.all.len() as Node;
+            self.visit_stmt(statement);
+            let end = self.all.len() as Node;
+            self.statements.insert(statement, start..end);
+            if end - passage >= PASSAGE {
+                self.passages[passage as usize..].iter_mut().for_each(|inner| *inner = inner.or(Some(passage)));
+                passage = end;
+            }
+        }
+    }
+
     fn visit_local(&mut self, local: &'a Local) {
-        self.declarations.extend(local.init.is_none().then_some(std::ptr::from_ref(local)));
+        let number = self.declarations.len();
+        self.declarations.extend(local.init.is_none().then_some((std::ptr::from_ref(local), number)));
         syn::visit::visit_local(self, local);
     }
 }
@@ -57,7 +89,10 @@ type Edit = Box<dyn Fn(Expr, &Parts) -> Expr>;
 #[derive(Default)]
 pub struct Edits {
     edits: HashMap<Node, Vec<Edit>>,
-    wanted: Vec<Node>,
+    wanted: HashSet<Node>,
+    /// By the first node of a statement: what goes before it, and the probe whose parts are declared there.
+    before_statements: HashMap<Node, TokenStream>,
+    probes: HashMap<Node, (Ident, Vec<Ident>)>,
     after_declarations: HashMap<usize, TokenStream>,
 }
 
@@ -73,6 +108,16 @@ impl Edits {
         self.edits.entry(node).or_default().push(Box::new(edit));
     }
 
+    /// Adds statements before the one that starts at `node`.
+    pub fn before_statement(&mut self, node: Node, statements: TokenStream) {
+        self.before_statements.entry(node).or_default().extend(statements);
+    }
+
+    /// Declares `probe`, as the next part of `whole`, before the statement that starts at `node`.
+    pub fn declare_probe(&mut self, node: Node, whole: Ident, probe: Ident) {
+        self.probes.entry(node).or_insert((whole, Vec::new())).1.push(probe);
+    }
+
     /// Adds statements after a `let` that has no value.
     pub fn after_declaration(&mut self, declaration: usize, statements: TokenStream) {
         self.after_declarations.insert(declaration, statements);
@@ -81,13 +126,7 @@ impl Edits {
     /// `code`, which is the node `first`, with the edits made, its directives gone and its macros restored.
     pub fn apply(&self, code: &Expr, first: Node) -> Expr {
         let mut copy = code.clone();
-        Rewriter {
-            edits: self,
-            next: first,
-            declarations: 0,
-            parts: self.wanted.iter().map(|&node| (node, Expr::PLACEHOLDER)).collect(),
-        }
-        .visit_expr_mut(&mut copy);
+        Rewriter { edits: self, next: first, declarations: 0, parts: Parts::new() }.visit_expr_mut(&mut copy);
         copy
     }
 }
@@ -100,11 +139,27 @@ struct Rewriter<'a> {
 }
 
 impl VisitMut for Rewriter<'_> {
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        for mut statement in std::mem::take(&mut block.stmts) {
+            let start = self.next;
+            self.visit_stmt_mut(&mut statement);
+            let probes = self.edits.probes.get(&start).map(|(whole, parts)| {
+                let rt = names::runtime();
+                quote!(let (#(#parts,)*) = #rt::answer::parts(#whole);)
+            });
+            let added = self.edits.before_statements.get(&start);
+            if self.next > start && (probes.is_some() || added.is_some()) {
+                block.stmts.push(Stmt::Expr(Expr::Verbatim(quote!(#probes #added)), Some(Default::default())));
+            }
+            block.stmts.push(statement);
+        }
+    }
+
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
         syn::visit_mut::visit_stmt_mut(self, statement);
         if let Stmt::Local(local @ Local { init: None, .. }) = statement {
             if let Some(added) = self.edits.after_declarations.get(&self.declarations) {
-                *statement = Stmt::Expr(Expr::Verbatim(quote::quote!(#local #added)), Some(Default::default()));
+                *statement = Stmt::Expr(Expr::Verbatim(quote!(#local #added)), Some(Default::default()));
             }
             self.declarations += 1;
         }
@@ -121,8 +176,8 @@ impl VisitMut for Rewriter<'_> {
         for edit in self.edits.edits.get(&node).into_iter().flatten() {
             *expr = edit(std::mem::replace(expr, Expr::PLACEHOLDER), &self.parts);
         }
-        if let Some(part) = self.parts.get_mut(&node) {
-            part.clone_from(expr);
+        if self.edits.wanted.contains(&node) {
+            self.parts.insert(node, expr.clone());
         }
     }
 }

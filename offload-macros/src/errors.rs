@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
+use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct Errors(Vec<syn::Error>);
@@ -26,7 +27,9 @@ impl Errors {
         self.0.len()
     }
 
+    /// In the order of the source. A region's loops are lowered twice, so repeats are dropped.
     pub fn into_tokens(self) -> TokenStream {
-        self.0.into_iter().map(syn::Error::into_compile_error).collect()
+        let errors = self.0.into_iter().flatten().map(|error| ((error.span().start(), error.to_string()), error));
+        errors.collect::<BTreeMap<_, _>>().into_values().map(syn::Error::into_compile_error).collect()
     }
 }

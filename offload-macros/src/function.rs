@@ -5,16 +5,20 @@ use crate::clause::{self, Clauses};
 use crate::errors::Errors;
 use crate::expand::{self, Surroundings};
 use crate::prepare::Parenthesise;
-use crate::{data, routine};
-use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use crate::{conditional, data, names, routine};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
 use std::collections::HashMap;
+use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
-use syn::{Block, Expr, ImplItem, Item, Signature, Stmt, TraitItem};
+use syn::{Block, Expr, ImplItem, Item, Signature, Stmt, TraitItem, parse_quote};
 
 pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     // Half-typed code goes back as it is, so that rustc reports the one mistake and the editor keeps working.
     let Ok(mut item) = syn::parse2::<Item>(tokens.clone()) else { return without_directives(tokens) };
+    if let Some(both) = conditional::split(&arguments, &item, &tokens) {
+        return both;
+    }
     Parenthesise.visit_item_mut(&mut item);
     let mut errors = Errors::default();
     let is_routine = arguments.to_string() == "routine";
@@ -35,7 +39,8 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
             }
         }),
         Item::Trait(block) if !is_routine => block.items.iter_mut().for_each(|item| {
-            if let TraitItem::Fn(syn::TraitItemFn { sig, default: Some(body), .. }) = item {
+            if let TraitItem::Fn(syn::TraitItemFn { attrs, sig, default: Some(body), .. }) = item {
+                attrs.retain(|attribute| !clause::is_directive(attribute));
                 expand_body(sig, body, &mut errors);
             }
         }),
@@ -50,25 +55,33 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
 }
 
 fn without_directives(tokens: TokenStream) -> TokenStream {
-    let mut kept: Vec<TokenTree> = Vec::new();
-    for token in tokens {
-        let TokenTree::Group(group) = &token else {
-            kept.push(token);
-            continue;
-        };
-        let is_directive = group.stream().into_iter().next().is_some_and(|first| first.to_string() == "offload");
-        if is_directive && kept.last().is_some_and(|last| last.to_string() == "#") {
-            kept.pop();
-        } else {
-            let mut copy = proc_macro2::Group::new(group.delimiter(), without_directives(group.stream()));
-            copy.set_span(group.span());
-            kept.push(copy.into());
+    let is_directive = |inside: &TokenStream| {
+        syn::parse2(inside.clone()).is_ok_and(|meta: syn::Meta| clause::names_directive(meta.path()))
+    };
+    conditional::replace_attributes(tokens, &|inside| is_directive(inside).then(TokenStream::new))
+}
+
+/// An empty `unsafe` block at each `unsafe(independent)`, so that `#![forbid(unsafe_code)]` forbids the clause too.
+fn declare_unsafety(body: &mut Block) {
+    struct Finder(Vec<Ident>);
+    impl Visit<'_> for Finder {
+        fn visit_item(&mut self, _: &Item) {}
+
+        fn visit_attribute(&mut self, attribute: &syn::Attribute) {
+            let clauses = Clauses::of(std::slice::from_ref(attribute), &mut Errors::default());
+            self.0.extend(clauses.into_iter().flat_map(|clauses| clauses.written).filter(|name| name == "unsafe"));
         }
     }
-    kept.into_iter().collect()
+    let mut finder = Finder(Vec::new());
+    finder.visit_block(body);
+    let blocks = finder.0.iter().map(|word| quote_spanned!(word.span()=> #word {}));
+    let unlinted = names::unlinted();
+    let first = body.stmts.iter().take_while(|statement| matches!(statement, Stmt::Item(_))).count();
+    body.stmts.splice(first..first, blocks.map(|block| parse_quote!(#unlinted #block;)));
 }
 
 fn expand_body(signature: &Signature, body: &mut Block, errors: &mut Errors) {
+    declare_unsafety(body);
     let guards = data::introduce_guards(signature, body, errors);
     Expander {
         function: signature.ident.to_string(),
@@ -169,8 +182,13 @@ impl VisitMut for Expander<'_> {
                 .for_each(|(at, statement)| note_words(statement.to_token_stream(), at, &mut last_use));
         }
         for (at, statement) in block.stmts.iter_mut().enumerate() {
-            let own = self.bindings.0[outer..].iter().map(|binding| &binding.name);
-            self.discarded = own.filter(|name| marked[at] && last_use.get(&name.text) == Some(&at)).cloned().collect();
+            let own = if marked[at] { &self.bindings.0[outer..] } else { &[] };
+            self.discarded = own
+                .iter()
+                .map(|binding| &binding.name)
+                .filter(|name| last_use.get(&name.text) == Some(&at))
+                .cloned()
+                .collect();
             if let Stmt::Local(local) = statement
                 && let Some(at) = local.attrs.iter().position(clause::is_directive)
             {

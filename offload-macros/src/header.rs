@@ -2,7 +2,7 @@
 
 use crate::bindings::{Path, bare};
 use crate::errors::Errors;
-use crate::names;
+use crate::names::{self, is_among};
 use offload_compiler::vocabulary::{CLOSURE_ADAPTORS, INDEXED_ADAPTORS, SOURCES};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -42,15 +42,9 @@ impl Hoisted {
             Expr::Paren(inner) => self.iterator(&mut inner.expr, errors),
             Expr::Range(range) => self.range(range),
             Expr::Reference(reference) => self.container(&mut reference.expr, reference.mutability.is_some()),
-            Expr::MethodCall(call)
-                if let name = call.method.to_string()
-                    && [SOURCES, INDEXED_ADAPTORS, CLOSURE_ADAPTORS].concat().contains(&&*name) =>
-            {
-                if CLOSURE_ADAPTORS.contains(&&*name) {
-                    let help =
-                        ["move what the closure does into the loop's body, with `if .. { continue; }` for a filter"];
-                    errors.report(&call.method, format!("`{name}` cannot be part of an offloaded loop's header, where each item must be reachable by its position"), help);
-                } else if SOURCES.contains(&&*name) && name != "into_iter" {
+            Expr::MethodCall(call) if is_among(&call.method, &[SOURCES, INDEXED_ADAPTORS]) => {
+                let name = call.method.to_string();
+                if SOURCES.contains(&&*name) && name != "into_iter" {
                     self.container(&mut call.receiver, name.ends_with("_mut"));
                 } else {
                     self.iterator(&mut call.receiver, errors);
@@ -58,6 +52,23 @@ impl Hoisted {
                 call.args
                     .iter_mut()
                     .for_each(|arg| if name == "zip" { self.iterator(arg, errors) } else { self.number(arg, "size") });
+            }
+            Expr::MethodCall(call)
+                if is_iterator(&call.receiver) && !is_among(&call.method, &[&["clone", "collect"]]) =>
+            {
+                let name = &call.method;
+                let help = if is_among(name, &[CLOSURE_ADAPTORS]) {
+                    "move what the closure does into the loop's body, with `if .. { continue; }` for a filter"
+                } else {
+                    "write nested or separate loops, or `collect` the items into a vector first"
+                };
+                let message = format!(
+                    "`{name}` cannot be part of an offloaded loop's header, where each item must be reachable by its position"
+                );
+                errors.report(name, message, [help]);
+                // The rest of the loop is checked without it.
+                *expr = (*call.receiver).clone();
+                self.iterator(expr, errors);
             }
             _ if Path::of(expr).is_some() => {}
             _ => self.hoist(expr, "items", TokenStream::new()),
@@ -79,6 +90,17 @@ impl Hoisted {
             }
             _ => self.hoist(expr, "items", TokenStream::new()),
         }
+    }
+}
+
+/// Whether `expr` is seen to be an iterator.
+fn is_iterator(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Range(_) => true,
+        Expr::MethodCall(call) => {
+            call.method != "collect" && (is_among(&call.method, &[SOURCES]) || is_iterator(&call.receiver))
+        }
+        _ => false,
     }
 }
 

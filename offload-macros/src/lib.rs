@@ -2,6 +2,7 @@
 
 mod bindings;
 mod clause;
+mod conditional;
 mod data;
 mod derive;
 mod edits;
@@ -13,6 +14,7 @@ mod host;
 mod lower;
 mod names;
 mod prepare;
+mod recursion;
 mod routine;
 
 use proc_macro::TokenStream;
@@ -26,5 +28,5 @@ pub fn offload(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// Lets a `Copy` struct of `Offload` fields, or a fieldless enum, live on the GPU. It needs no `repr(C)`.
 #[proc_macro_derive(Offload)]
 pub fn derive_offload(item: TokenStream) -> TokenStream {
-    syn::parse(item).and_then(|item| derive::expand(&item)).unwrap_or_else(syn::Error::into_compile_error).into()
+    syn::parse(item).map_or_else(syn::Error::into_compile_error, |item| derive::expand(&item)).into()
 }

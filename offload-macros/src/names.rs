@@ -2,12 +2,18 @@
 
 use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote, quote_spanned};
 
 const PREFIX: &str = "__offload_";
 
-/// The path of the runtime's hidden module, under whatever name the user's manifest gives the crate.
+/// The path of the runtime's hidden module.
 pub fn runtime() -> TokenStream {
+    let facade = facade();
+    quote!(#facade::__private)
+}
+
+/// The path of the crate, under whatever name the user's manifest gives it.
+pub fn facade() -> TokenStream {
     thread_local! {
         static NAME: String = match crate_name("offload-loops") {
             Ok(FoundCrate::Name(name)) if name != "offload_loops" => name,
@@ -15,7 +21,7 @@ pub fn runtime() -> TokenStream {
         };
     }
     let name = NAME.with(|name| Ident::new(name, Span::call_site()));
-    quote!(::#name::__private)
+    quote!(::#name)
 }
 
 /// A variable of the generated code.
@@ -46,14 +52,27 @@ pub fn shown(ident: &Ident) -> String {
     }
 }
 
+/// Whether one of `lists` has `name`.
+pub fn is_among(name: impl ToString, lists: &[&[&str]]) -> bool {
+    let name = name.to_string();
+    lists.iter().any(|list| list.contains(&name.as_str()))
+}
+
 /// Stands for a method's name in a const generic. FNV-1a.
 pub fn hash(name: &str) -> u64 {
     name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
 }
 
 /// Silences every lint on generated code. The user's own code is linted in the copy that stays as written.
+///
+/// The group `unused` is spelt out, as allowing it is an error in a crate that forbids `unused_must_use`.
 pub fn unlinted() -> TokenStream {
-    quote!(#[allow(warnings, unused, nonstandard_style, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])
+    quote! {
+        #[allow(warnings, nonstandard_style, dead_code, unreachable_code, unreachable_patterns, path_statements)]
+        #[allow(unused_assignments, unused_braces, unused_imports, unused_labels, unused_mut, unused_parens)]
+        #[allow(unused_unsafe, unused_variables, redundant_semicolons)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::undocumented_unsafe_blocks)]
+    }
 }
 
 /// `tokens`, all reported at `span`.
@@ -66,6 +85,25 @@ pub fn placed(tokens: &TokenStream, span: Span) -> TokenStream {
             token
         })
         .collect()
+}
+
+/// The spans of the first and the last of `tokens`.
+pub fn ends(tokens: &TokenStream) -> [Span; 2] {
+    let mut spans = tokens.clone().into_iter().map(|token| token.span());
+    let first = spans.next().unwrap_or_else(Span::call_site);
+    [first, spans.last().unwrap_or(first)]
+}
+
+/// A call that reaches from one span to another.
+pub fn call_between([first, last]: [Span; 2], function: TokenStream, args: TokenStream) -> TokenStream {
+    let function = placed(&function, first);
+    quote_spanned!(last=> #function(#args))
+}
+
+/// A call with the span of its last argument, so that an error about it repeats one about `value`, and rustc drops it.
+pub fn call_around(function: TokenStream, leading: TokenStream, value: impl ToTokens) -> TokenStream {
+    let value = value.into_token_stream();
+    call_between(ends(&value), function, quote!(#leading #value))
 }
 
 /// The built-in function of std that has this name, and a type that settles its generic arguments.

@@ -1,6 +1,6 @@
 //! Puts code in a form in which every part of it is an expression that later passes can see.
 
-use crate::bindings::{Bindings, Name, track_scopes};
+use crate::bindings::{Bindings, Name, last_name, track_scopes};
 use crate::names;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
@@ -53,8 +53,13 @@ impl VisitMut for Parenthesise {
     }
 }
 
+/// A macro's path, without a leading `std` or `core`.
 pub fn macro_name(mac: &Macro) -> String {
-    mac.path.segments.last().map_or(String::new(), |segment| segment.ident.to_string())
+    let names: Vec<_> = mac.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+    match &names[..] {
+        [home, name] if ["std", "core", "alloc"].contains(&home.as_str()) => name.clone(),
+        _ => names.join("::"),
+    }
 }
 
 /// The macro that `call` stands for.
@@ -75,7 +80,10 @@ pub fn open_macro(expr: &mut Expr) {
         Punctuated::<Expr, Token![,]>::parse_terminated.parse2(mac.tokens.clone())
     };
     let Ok(mut args) = parsed else { return };
-    let format = FORMATTING.iter().find(|known| known.0 == name).and_then(|known| args.iter().nth(known.1));
+    let format = FORMATTING
+        .iter()
+        .find(|known| name.rsplit("::").next() == Some(known.0))
+        .and_then(|known| args.iter().nth(known.1));
     if let Some(Expr::Lit(ExprLit { lit: Lit::Str(format), .. })) = format.map(crate::bindings::bare) {
         let span = format.span();
         for captured in captured_names(&format.value()) {
@@ -130,6 +138,14 @@ fn captured_names(format: &str) -> Vec<String> {
     names.filter(|name| name.starts_with(|c: char| !c.is_ascii_digit())).map(String::from).collect()
 }
 
+fn expand_matches(input: ParseStream) -> syn::Result<Expr> {
+    let (matched, _) = (input.parse::<Expr>()?, input.parse::<Token![,]>()?);
+    let pat = Pat::parse_multi_with_leading_vert(input)?;
+    let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<Expr>()).transpose()?.into_iter();
+    input.parse::<Option<Token![,]>>()?;
+    syn::parse2(quote!((match (#matched) { #pat #(if #guard)* => true, _ => false })))
+}
+
 /// Prepares offloaded code: opens its macros, expands `matches!`, and writes a function that is passed by name as a closure.
 pub struct Prepare {
     pub bindings: Bindings,
@@ -166,22 +182,10 @@ impl VisitMut for Prepare {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match expr {
             Expr::Macro(invocation) if macro_name(&invocation.mac) == "matches" => {
-                let parts = |input: ParseStream| {
-                    let (matched, _, pat) = (
-                        input.parse::<Expr>()?,
-                        input.parse::<Token![,]>()?,
-                        Pat::parse_multi_with_leading_vert(input)?,
-                    );
-                    let guard: TokenStream = input.parse()?;
-                    let guard = guard.clone().into_iter().take(
-                        guard
-                            .into_iter()
-                            .count()
-                            .saturating_sub(usize::from(invocation.mac.tokens.to_string().ends_with(','))),
-                    );
-                    syn::parse2(quote!((match #matched { #pat #(#guard)* => true, _ => false })))
-                };
-                *expr = parts.parse2(invocation.mac.tokens.clone()).unwrap_or(expr.clone());
+                if let Ok(expanded) = invocation.mac.parse_body_with(expand_matches) {
+                    *expr = expanded;
+                    Parenthesise.visit_expr_mut(expr);
+                }
             }
             Expr::Macro(invocation)
                 if macro_name(&invocation.mac) == "vec"
@@ -194,7 +198,7 @@ impl VisitMut for Prepare {
                 .last_mut()
                 .into_iter()
                 .for_each(|function| self.close_over(&call.method.to_string(), function)),
-            Expr::Call(call) if call.func.to_token_stream().to_string().ends_with("from_fn") => {
+            Expr::Call(call) if last_name(&call.func).is_some_and(|name| name == "from_fn") => {
                 call.args.last_mut().into_iter().for_each(|function| self.close_over("from_fn", function));
             }
             _ => {}

@@ -9,6 +9,7 @@ use crate::expand::report;
 use crate::lower::{Lowering, Mode};
 use crate::names;
 use crate::prepare::Prepare;
+use crate::recursion::{self, Callees};
 use offload_compiler::syntax as ir;
 use proc_macro2::{Group, Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -38,22 +39,20 @@ pub fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
                 items: block.items.iter().filter(|item| matches!(item, ImplItem::Type(_))).cloned().collect(),
                 ..block.clone()
             };
-            let methods = block
-                .items
-                .iter_mut()
-                .filter_map(|item| if let ImplItem::Fn(method) = item { Some(method) } else { None });
-            let linked = methods.map(|method| {
-                (
-                    method
-                        .attrs
-                        .iter()
-                        .filter(|attribute| attribute.path().is_ident("cfg"))
-                        .cloned()
-                        .collect::<Vec<_>>(),
-                    self::method(&header, &method.sig, &mut method.block, errors),
-                )
-            });
-            linked.map(|(conditions, linked)| quote!(#(#conditions)* #unlinted const _: () = { #linked };)).collect()
+            let (mut linked, mut calls) = (TokenStream::new(), Vec::new());
+            for item in &mut block.items {
+                let ImplItem::Fn(own) = item else { continue };
+                let mut callees = Callees::default();
+                let impls = method(&header, &own.sig, &mut own.block, &mut callees, errors);
+                let conditions = own.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+                linked.extend(quote!(#(#conditions)* #unlinted const _: () = { #impls };));
+                calls.push((own.sig.ident.clone(), callees));
+            }
+            // In a trait's impl, a method's own name more likely means the inherent method.
+            if header.trait_.is_none() {
+                recursion::refuse_among(&calls, errors);
+            }
+            linked
         }
         _ => TokenStream::new(),
     }
@@ -89,22 +88,36 @@ fn result_type(signature: &Signature) -> TokenStream {
     if let ReturnType::Type(_, ty) = &signature.output { ty.to_token_stream() } else { quote!(()) }
 }
 
-/// The body of a function that returns the routine's `Unit`. It also puts the routine's prints in order on CPU threads.
-fn unit(signature: &Signature, block: &mut Block, errors: &mut Errors) -> TokenStream {
-    let (rt, errors_before, refused) = (names::runtime(), errors.len(), quote!(::core::unreachable!()));
-    let opaque = parameter_types(signature)
-        .map(ToTokens::to_token_stream)
-        .chain([result_type(signature)])
-        .find(|ty| has_word(ty.clone(), "impl") || has_word(ty.clone(), "dyn"));
-    if let Some(ty) = opaque {
+/// The first of the signature's types that has no name.
+fn opaque_type(signature: &Signature) -> Option<TokenStream> {
+    let mut types = parameter_types(signature).map(ToTokens::to_token_stream).chain([result_type(signature)]);
+    types.find(|ty| has_word(ty.clone(), "impl") || has_word(ty.clone(), "dyn"))
+}
+
+fn check_signature(signature: &Signature, errors: &mut Errors) {
+    if let Some(ty) = opaque_type(signature) {
         errors.report(
             ty,
             "a routine's types must have names",
             ["write a type parameter, such as `<F: Fn(f64) -> f64>`; there are no trait objects on the GPU"],
         );
-    } else if signature.asyncness.is_some() {
+    }
+    if signature.asyncness.is_some() {
         errors.report(signature.asyncness, "a routine cannot be `async`", ["remove `async`"]);
     }
+    for input in &signature.inputs {
+        let (FnArg::Typed(syn::PatType { attrs, .. }) | FnArg::Receiver(syn::Receiver { attrs, .. })) = input;
+        if let Some(condition) = attrs.iter().find(|attribute| attribute.path().is_ident("cfg")) {
+            let help = ["write the routine twice, each with a `#[cfg]` of its own"];
+            errors.report(condition, "a routine's parameter cannot have `#[cfg]`", help);
+        }
+    }
+}
+
+/// The body of a function that returns the routine's `Unit`. It also puts the routine's prints in order on CPU threads.
+fn unit(signature: &Signature, block: &mut Block, callees: &mut Callees, errors: &mut Errors) -> TokenStream {
+    let (rt, errors_before, refused) = (names::runtime(), errors.len(), quote!(::core::unreachable!()));
+    check_signature(signature, errors);
     let mut code = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: block.clone() });
     Prepare { bindings: Bindings::of(signature) }.visit_expr_mut(&mut code);
     let outside = Bindings::default();
@@ -138,6 +151,7 @@ fn unit(signature: &Signature, block: &mut Block, errors: &mut Errors) -> TokenS
     let borrows_receiver = signature.receiver().is_some_and(|receiver| !matches!(receiver.kind, ReceiverKind::Value));
     let review = offload_compiler::review(ir::Source { borrows_receiver, ..lowering.source(params, body, &[]) });
     report(&mut lowering, review.problems);
+    *callees = std::mem::take(&mut lowering.callees);
     if lowering.errors.len() > errors_before {
         return refused;
     }
@@ -150,8 +164,7 @@ fn unit(signature: &Signature, block: &mut Block, errors: &mut Errors) -> TokenS
     }
     let (witness, result, describe) =
         (lowering.witness.apply(&code, 0), result_type(signature), names::generated("describe"));
-    let described = lowering
-        .describe(quote!(#(#declarations)* let _ = || { loop {}; let result: #result = #witness; result }), &describe);
+    let described = lowering.describe(quote!(#(#declarations)* let _ = || -> #result { loop {}; #witness }), &describe);
     let (encoded, file) =
         (Literal::byte_string(&review.source.encode()), quote_spanned!(signature.ident.span()=> ::core::file!()));
     rename_self(quote!(#described #rt::answer::unit(#encoded, #file, ::core::cfg!(debug_assertions), #describe)))
@@ -181,11 +194,17 @@ fn carrier(generics: &Generics) -> (TokenStream, TokenStream) {
 }
 
 fn free(function: &mut ItemFn, errors: &mut Errors) -> TokenStream {
-    let (rt, unlinted, unit) = (names::runtime(), names::unlinted(), unit(&function.sig, &mut function.block, errors));
+    let (rt, unlinted, mut callees) = (names::runtime(), names::unlinted(), Callees::default());
+    let unit = unit(&function.sig, &mut function.block, &mut callees, errors);
+    for call in callees.free.extract_if(.., |path| path.is_ident(&function.sig.ident)) {
+        recursion::refuse(&function.sig.ident, &call.segments[0].ident, errors);
+    }
     let (signature, visibility) = (&function.sig, &function.vis);
     let (name, (carrier, via), (parameters, _, conditions)) =
         (&signature.ident, carrier(&signature.generics), signature.generics.split_for_impl());
     let (generics, types, output) = (signature.generics.params.iter(), parameter_types(signature), &signature.output);
+    let bound = opaque_type(signature).is_none().then(|| quote!(::core::ops::Fn(#(#types),*) #output));
+    let acyclic = recursion::acyclic(name, &callees.free);
     let std = names::std_function(name).map(|(_, ty)| quote!(_: #ty));
     quote! {
         #[doc(hidden)]
@@ -195,9 +214,10 @@ fn free(function: &mut ItemFn, errors: &mut Errors) -> TokenStream {
         #unlinted
         const _: () = {
             #carrier
+            #acyclic
             impl #name {
                 #[doc(hidden)]
-                pub fn __offload_link<#(#generics,)* __OffloadFn: ::core::ops::Fn(#(#types),*) #output>(_: #rt::Probe<#via>, function: __OffloadFn, #std) -> __OffloadFn #conditions {
+                pub fn __offload_link<#(#generics,)* __OffloadFn: #bound>(_: #rt::Probe<#via>, function: __OffloadFn, #std) -> __OffloadFn #conditions {
                     function
                 }
             }
@@ -238,7 +258,13 @@ impl VisitMut for Unabbreviate<'_> {
     }
 }
 
-fn method(block: &ItemImpl, signature: &Signature, body: &mut Block, errors: &mut Errors) -> TokenStream {
+fn method(
+    block: &ItemImpl,
+    signature: &Signature,
+    body: &mut Block,
+    callees: &mut Callees,
+    errors: &mut Errors,
+) -> TokenStream {
     let (name, trait_name) = (
         signature.ident.to_string(),
         block.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| last.ident.to_string()),
@@ -253,7 +279,8 @@ fn method(block: &ItemImpl, signature: &Signature, body: &mut Block, errors: &mu
     let [mut inner, mut header] = [signature.clone(), signature.clone()];
     Unabbreviate { block, in_header: false }.visit_signature_mut(&mut inner);
     Unabbreviate { block, in_header: true }.visit_signature_mut(&mut header);
-    let (rt, unit, owner, hash) = (names::runtime(), unit(&inner, body, errors), &block.self_ty, names::hash(&name));
+    let (rt, unit, owner, hash) =
+        (names::runtime(), unit(&inner, body, callees, errors), &block.self_ty, names::hash(&name));
 
     let mut generics = block.generics.clone();
     generics.params.extend(header.generics.params.iter().cloned());
@@ -298,10 +325,16 @@ fn method(block: &ItemImpl, signature: &Signature, body: &mut Block, errors: &mu
     } else {
         (quote!(|| { #unit }), TokenStream::new())
     };
+    let writes = signature.receiver().is_some_and(|receiver| match &receiver.kind {
+        ReceiverKind::Typed(_, ty) => crate::bindings::is_mut_ref(ty),
+        kind => matches!(kind, ReceiverKind::Reference(_, _, Some(_))),
+    });
     quote! {
         #carrier
         #overload
         impl #open #rt::Call<#via, #hash, __OffloadClass, #args, #result> for #owner #conditions {
+            type Receiver = #rt::Written<#writes>;
+
             fn slot() -> #rt::Slot {
                 #rt::Slot::Routine(#slot)
             }

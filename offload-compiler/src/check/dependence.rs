@@ -31,7 +31,7 @@ pub(super) fn check(program: &Program, problems: &mut Vec<Problem>) {
                     problems.push(if depth == 1 {
                         problem
                     } else {
-                        problem.help(format!("or leave this loop serial with `collapse({})`", depth - 1))
+                        problem.help(format!("or keep the inner loop in order, with `collapse({})`", depth - 1))
                     });
                 }
             }
@@ -42,8 +42,9 @@ pub(super) fn check(program: &Program, problems: &mut Vec<Problem>) {
                 |inner: &&For| !polynomials.get(inner.count).has(|atom| !matches!(atom, Atom::Invariant(_)));
             let Some(inner) = perfect_inner(program, level).filter(rectangular) else {
                 let message = format!(
-                    "`collapse({})` needs {0} loops, each the only statement of the one before and with bounds that do not depend on it, but there are {depth}",
-                    parallel.collapse
+                    "`collapse({})` needs {0} loops, each the only statement of the one before and with bounds that do not depend on it, but only {} like that",
+                    parallel.collapse,
+                    if depth == 1 { "this one is".into() } else { format!("{depth} are") }
                 );
                 problems.push(
                     Problem::new(statement.at, message)
@@ -118,7 +119,7 @@ fn check_array(
                 let which = if offset / step < 0 { "an earlier" } else { "a later" };
                 return Some(
                     Problem::new(other.at, format!("this {verb} an element of `{name}` that {which} iteration writes, but iterations run in any order"))
-                        .with(write.at, format!("`{name}` is written here"))
+                        .with(write.at, format!("`{name}` is written on line {}", write.at.line))
                         .help(format!("read from one array and write to another, such as `let old = {name}.clone();`"))
                         .help("for a running total, keep it in a variable and write `#[offload(scan(+: total))]`"),
                 );

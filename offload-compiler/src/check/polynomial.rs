@@ -8,6 +8,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 /// More terms than this, and an index counts as one that cannot be analysed.
 const MOST_TERMS: usize = 256;
 
+/// The methods whose results have limits that follow from those of their arguments.
+const CLAMPING: &[&str] = &["min", "max", "clamp", "saturating_add", "saturating_sub"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Atom {
     /// The counter of the loop under analysis.
@@ -15,7 +18,7 @@ pub(super) enum Atom {
     /// The counter of a loop within it.
     Inner(VarId),
     Invariant(VarId),
-    /// It varies, but within limits that a launch can know: a remainder, or an index into one row.
+    /// It varies, but within limits that a launch can know: a remainder, a clamped value, or an index into one row.
     Bounded(VarId),
     Running(FoldId),
     Opaque(VarId),
@@ -101,6 +104,8 @@ impl<'a> Polynomials<'a> {
     fn evaluate(&self, var: VarId, op: &Op) -> Polynomial {
         let invariant = |operand: Operand| !self.get(operand).has(|atom| !matches!(atom, Atom::Invariant(_)));
         let bits = |operand| self.program.prim_of(operand).filter(|prim| prim.is_int()).map(|prim| prim.bits());
+        let has_limits =
+            || !op.operands().into_iter().any(|operand| self.get(operand).has(|atom| matches!(atom, Atom::Opaque(_))));
         let atom = match op {
             Op::Binary(BinOp::Add, a, b) => return self.get(*a).plus(&self.get(*b), 1),
             Op::Binary(BinOp::Sub, a, b) => return self.get(*a).plus(&self.get(*b), -1),
@@ -131,6 +136,8 @@ impl<'a> Polynomials<'a> {
             }
             _ if op.is_pure() && op.operands().into_iter().all(invariant) => Atom::Invariant(var),
             Op::Within(_) | Op::Binary(BinOp::Rem | BinOp::BitAnd, ..) => Atom::Bounded(var),
+            Op::Min(..) | Op::Max(..) if has_limits() => Atom::Bounded(var),
+            Op::Builtin(name, _) if CLAMPING.contains(&name.as_str()) && has_limits() => Atom::Bounded(var),
             _ => Atom::Opaque(var),
         };
         Polynomial::term(vec![atom], 1)

@@ -1,8 +1,9 @@
 //! Calls. What each one means is left to rustc, which the runtime's `Call` and `Linked` traits ask.
 
-use super::{Context, Lowering, Mode, Root, anchor};
+use super::lookalikes::names_variant;
+use super::{Context, Key, Lowering, Mode, Root, anchor};
 use crate::bindings::{Name, Path, bare};
-use crate::names;
+use crate::names::{self, is_among};
 use offload_compiler::builtins::families;
 use offload_compiler::syntax::{self as ir, Kind, Literal, LiteralType, SlotId};
 use offload_compiler::vocabulary::{
@@ -37,8 +38,31 @@ const ORDERINGS: &[&str] = &["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"
 const ALLOCATING: &[&str] =
     &["Vec", "Box", "String", "HashMap", "BTreeMap", "HashSet", "VecDeque", "Rc", "Arc", "Array"];
 
-fn last_name(expr: &Expr) -> Option<String> {
-    if let Expr::Path(path) = bare(expr) { path.path.segments.last().map(|last| last.ident.to_string()) } else { None }
+/// Whether `expr` is spelt like one of the atomics' orderings.
+fn is_ordering(expr: &Expr) -> bool {
+    let Expr::Path(path) = bare(expr) else { return false };
+    let mut names = path.path.segments.iter().rev().map(|segment| &segment.ident);
+    names.next().is_some_and(|last| is_among(last, &[ORDERINGS]))
+        && names.next().is_none_or(|owner| owner.to_string().ends_with("Ordering"))
+}
+
+/// Whether `function` is spelt like one of a type or a trait.
+pub(super) fn is_associated(function: &ExprPath) -> bool {
+    let owner = function.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
+    function.qself.is_some()
+        || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || PRIMITIVES.contains(&&*owner))
+}
+
+/// A probe of the type that an associated function's path names, if it names one.
+pub(super) fn named_owner(function: &ExprPath) -> Option<TokenStream> {
+    if let Some(syn::QSelf { ty, .. }) = &function.qself {
+        return Some(quote!(<#ty>::__offload_owner()));
+    }
+    let mut path = function.path.clone();
+    let name = path.segments.pop()?.ident;
+    let is_open = path.segments.last().is_some_and(|last| last.arguments.is_none() && is_among(&last.ident, &[TRAITS]));
+    path.segments.push(Ident::new("__offload_owner", name.span()).into());
+    (is_associated(function) && !is_open).then(|| quote!(#path()))
 }
 
 fn is_built_in(name: &str) -> bool {
@@ -48,7 +72,7 @@ fn is_built_in(name: &str) -> bool {
         || known.complex
         || known.other
         || name == "clone"
-        || [CONTAINER, OPTION, ATOMIC, BOOL].concat().contains(&name)
+        || is_among(name, &[CONTAINER, OPTION, ATOMIC, BOOL])
 }
 
 impl<'a> Lowering<'a> {
@@ -74,7 +98,7 @@ impl<'a> Lowering<'a> {
             Expr::MethodCall(call) => {
                 let name = call.method.to_string();
                 SOURCES.contains(&&*name)
-                    || (name == "clone" || [INDEXED_ADAPTORS, CLOSURE_ADAPTORS].concat().contains(&&*name))
+                    || is_among(name, &[&["clone"], INDEXED_ADAPTORS, CLOSURE_ADAPTORS])
                         && self.is_iterator(&call.receiver)
             }
             Expr::Path(path) => path
@@ -92,6 +116,7 @@ impl<'a> Lowering<'a> {
         expr: &Expr,
         name: &Ident,
         args: &[&Expr],
+        may_write: bool,
         owner: impl FnOnce(&[TokenStream], &Ident) -> TokenStream,
     ) -> SlotId {
         let (rt, text) = (self.rt.clone(), name.to_string());
@@ -115,31 +140,52 @@ impl<'a> Lowering<'a> {
         // A receiver's probe that is reported at the method's name.
         let blamed = names::blaming("owner", name.span());
         self.answers.push(quote!(let #blamed = #owner;));
-        self.slot(name.span(), quote!(call::<#hash, #class, _, _, _, _>), quote!(#blamed, #list, #result))
+        let [own, class] =
+            [quote!(#rt::Own), class].map(|class| quote!(#rt::Probe::<#class>(::core::marker::PhantomData)));
+        // std has these for a user's type too, but only through impls that must be routines.
+        let class = match (text.as_str(), probes.first().and_then(|first| syn::parse2(first.clone()).ok())) {
+            ("min" | "max" | "clamp", _) => self.if_derived(&blamed, false, own, class),
+            ("from", Some(source)) => self.if_derived(&source, true, own, class),
+            ("into", _) => self.if_derived(&result, true, own, class),
+            _ => class,
+        };
+        self.slot(
+            name.span(),
+            quote!(call::<#hash, #may_write, _, _, _, _, _>),
+            quote!(#class, #blamed, #list, #result),
+        )
     }
 
-    fn refuse_recursion(&mut self, name: &Ident) {
-        if self.mode == Mode::Routine && *name == self.function {
-            self.refuse(
-                name,
-                format!("`{name}` calls itself, and routines are inlined"),
-                "write the recursion as a loop, with a small array as its stack if it needs one",
-            );
-        }
+    /// A user's trait can give a container a method that hides the slice's of that name.
+    fn refuse_rivals(&mut self, method: &Ident, receiver: &Ident) {
+        let name = method.to_string();
+        let reach: u8 = match name.as_str() {
+            "map" | "into_iter" | "as_slice" | "as_mut_slice" => return,
+            "len" | "is_empty" | "push" => 0,
+            "shape" | "dim" | "nrows" | "ncols" => 2,
+            _ if CONTAINER.contains(&&*name) => 1,
+            _ => return,
+        };
+        let rt = names::placed(&self.rt, method.span());
+        self.answers.push(quote_spanned!(method.span()=> if false {
+            use #rt::{NoContainer as _, Rival as _};
+            #rt::is_unrivalled((*#rt::Receiver::<_, #reach>(#receiver).container()).#method());
+        }));
     }
 
     pub(super) fn method_call(&mut self, expr: &'a Expr, call: &'a ExprMethodCall, is_unused: bool) -> Kind {
         let name = call.method.to_string();
         let mut args: Vec<_> = call.args.iter().collect();
-        let is_atomic = ATOMIC.contains(&&*name)
-            && args.pop_if(|last| last_name(last).is_some_and(|last| ORDERINGS.contains(&&*last))).is_some();
+        let ordering = args.pop_if(|last| ATOMIC.contains(&&*name) && is_ordering(last));
+        if let Some(ordering) = ordering {
+            self.require(anchor(ordering), quote!(is_ordering), quote!(#ordering));
+        }
+        let writes_receiver = is_unused && !is_built_in(&name) && self.may_be_written(&call.receiver);
         if Path::of(&call.receiver).is_some_and(|path| path.shown() == "self") {
-            self.refuse_recursion(&call.method);
+            self.callees.own.push(call.method.clone());
         }
         let (receiver, callee) = if self.is_iterator(&call.receiver) {
-            if !["clone", "into_iter"].contains(&&*name)
-                && ![INDEXED_ADAPTORS, CLOSURE_ADAPTORS, CONSUMERS].concat().contains(&&*name)
-            {
+            if !is_among(&name, &[&["clone", "into_iter"], INDEXED_ADAPTORS, CLOSURE_ADAPTORS, CONSUMERS]) {
                 let help = if name == "collect" {
                     "fill an array, or `vec![value; len]`, in a loop"
                 } else {
@@ -156,7 +202,7 @@ impl<'a> Lowering<'a> {
                 Some((Some(key), path)) if SHAPE.contains(&&*name) => {
                     self.variable(&call.receiver, &path, key, Context::Receiver)
                 }
-                _ if is_atomic && self.mode != Mode::Routine => self.atomic(&call.receiver),
+                _ if ordering.is_some() && self.mode != Mode::Routine => self.atomic(&call.receiver),
                 _ => {
                     self.expr_in(
                         &call.receiver,
@@ -166,7 +212,12 @@ impl<'a> Lowering<'a> {
                 }
             };
             let probe = self.see(&call.receiver);
-            (self.at(&call.receiver, receiver), Some(self.callee(expr, &call.method, &args, |_, _| quote!(#probe))))
+            self.refuse_rivals(&call.method, &probe);
+            let may_write = writes_receiver || !self.is_shared(&call.receiver);
+            (
+                self.at(&call.receiver, receiver),
+                Some(self.callee(expr, &call.method, &args, may_write, |_, _| quote!(#probe))),
+            )
         };
         let mut argument = |arg: &'a Expr| match bare(arg) {
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) if name == "expect" => {
@@ -175,7 +226,6 @@ impl<'a> Lowering<'a> {
             _ => self.expr(arg),
         };
         let args = std::iter::once(receiver).chain(args.into_iter().map(&mut argument)).collect();
-        let writes_receiver = is_unused && !is_built_in(&name) && self.may_be_written(&call.receiver);
         Kind::Call(ir::Call { name, callee, is_method: true, writes_receiver, args }.into())
     }
 
@@ -183,7 +233,7 @@ impl<'a> Lowering<'a> {
     fn atomic(&mut self, place: &'a Expr) -> Kind {
         match (Path::of(place).filter(|path| self.key(path).is_none()), bare(place)) {
             (Some(path), _) => {
-                let key = super::Key { root: Root::Outer(Name::of(&path.root)), fields: path.fields() };
+                let key = Key { root: Root::Outer(Name::of(&path.root)), fields: path.fields() };
                 self.variable(place, &path, key, Context::Named)
             }
             (None, Expr::Index(index)) if Path::of(&index.expr).is_some_and(|path| self.key(&path).is_none()) => {
@@ -194,19 +244,32 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// The variable or field that holds `place`.
+    fn holder(&self, place: &Expr) -> Option<Key> {
+        self.key_of(place).or_else(|| match bare(place) {
+            Expr::Index(syn::ExprIndex { expr: base, .. }) | Expr::Field(syn::ExprField { base, .. }) => {
+                self.holder(base)
+            }
+            _ => None,
+        })
+    }
+
     /// Whether the variable that holds `place` is declared so that it can be changed.
     fn may_be_written(&self, place: &Expr) -> bool {
-        match (self.key_of(place).map(|key| key.root), bare(place)) {
-            (Some(Root::Outer(name)), _) => {
+        self.holder(place).is_some_and(|key| match key.root {
+            Root::Outer(name) => {
                 self.outer.find(&name).is_some_and(|binding| binding.is_mut || binding.is_mut_ref)
                     || name.text.starts_with("__offload_data")
             }
-            (Some(Root::Local(_)), _) => true,
-            (None, Expr::Index(syn::ExprIndex { expr: base, .. }) | Expr::Field(syn::ExprField { base, .. })) => {
-                self.may_be_written(base)
-            }
-            _ => false,
-        }
+            Root::Local(_) => true,
+        })
+    }
+
+    /// Whether `place` lies in a capture that is not private.
+    fn is_shared(&self, place: &Expr) -> bool {
+        self.holder(place).is_some_and(|key| {
+            matches!(key.root, Root::Outer(_)) && !self.private.iter().any(|private| key.starts_with(&private.0))
+        })
     }
 
     pub(super) fn call(&mut self, expr: &'a Expr, call: &'a ExprCall) -> Kind {
@@ -221,7 +284,7 @@ impl<'a> Lowering<'a> {
                     "move the closure into the loop's body, or write it as a function with `#[offload(routine)]`";
                 return self.refuse(
                     &call.func,
-                    "this closure or function pointer is made outside the offloaded code, so its body cannot be seen",
+                    "this closure or function pointer is made outside the loop, so its body cannot be seen",
                     help,
                 );
             }
@@ -231,7 +294,7 @@ impl<'a> Lowering<'a> {
             (segments[segments.len() - 1], segments.len().checked_sub(2).map(|at| segments[at].to_string()));
         let args: Vec<_> = call.args.iter().collect();
         let callee = match (name.to_string().as_str(), prefix.as_deref(), &args[..]) {
-            ("Some", _, [held]) => return Kind::Present(self.boxed(held)),
+            (_, _, [held]) if names_variant(&function.path, "Some") => return Kind::Present(self.boxed(held)),
             ("size_of" | "align_of", _, []) => return self.constant(expr),
             ("Ok" | "Err", ..) => {
                 return self.refuse(
@@ -251,14 +314,7 @@ impl<'a> Lowering<'a> {
                     "use an array such as `[0.0; 8]`, or `vec![0.0; len]` for a length that is known at launch",
                 );
             }
-            (_, prefix, _)
-                if function.qself.is_some()
-                    || prefix.is_some_and(|prefix| {
-                        prefix.starts_with(char::is_uppercase) || PRIMITIVES.contains(&prefix)
-                    }) =>
-            {
-                self.associated(expr, function, &args)
-            }
+            _ if is_associated(function) => self.associated(expr, function, &args),
             _ => self.free_as(expr, call, function, false),
         };
         Kind::Call(
@@ -274,27 +330,14 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn associated(&mut self, expr: &Expr, function: &ExprPath, args: &[&Expr]) -> SlotId {
-        let mut owner = function.clone();
-        let name = owner.path.segments.pop().map(|last| last.ident).expect("a path has a last segment");
-        let prefix = owner
-            .path
-            .segments
-            .last()
-            .filter(|last| last.arguments.is_none() && owner.qself.is_none())
-            .map(|last| last.ident.to_string());
-        if prefix.as_deref() == Some("Self") {
-            self.refuse_recursion(&name);
+        let mut names = function.path.segments.iter().rev().map(|segment| &segment.ident);
+        let name = names.next().expect("a path has a last segment");
+        if names.next().is_some_and(|owner| owner == "Self") {
+            self.callees.own.push(name.clone());
         }
-        let is_open = prefix.is_some_and(|prefix| TRAITS.contains(&&*prefix));
-        owner.path.segments.push(Ident::new("__offload_owner", name.span()).into());
-        let constructs = CONSTRUCTORS.contains(&&*name.to_string());
-        self.callee(expr, &name, args, |probes, result| match (&function.qself, probes.first()) {
-            (Some(qualified), _) => {
-                let ty = &qualified.ty;
-                quote!(<#ty>::__offload_owner())
-            }
-            _ if !is_open => quote!(#owner()),
-            (_, Some(first)) if !constructs => first.clone(),
+        self.callee(expr, name, args, true, |probes, result| match (named_owner(function), probes.first()) {
+            (Some(owner), _) => owner,
+            (None, Some(first)) if !is_among(name, &[CONSTRUCTORS]) => first.clone(),
             _ => quote!(#result),
         })
     }
@@ -306,12 +349,14 @@ impl<'a> Lowering<'a> {
         let (mut import, span) = (function.path.clone(), anchor(&call.func));
         let last = import.segments.last_mut().expect("a path has a last segment");
         let (name, generics) = (last.ident.clone(), std::mem::take(&mut last.arguments));
-        if import.segments.len() == 1 {
-            self.refuse_recursion(&name);
+        // A name in upper case is a constructor's.
+        if !Name::of(&name).is_capitalised() && !self.callees.free.contains(&import) {
+            self.callees.free.push(import.clone());
         }
-        let (rt, probe, function) = (names::placed(&self.rt, span), self.probe(span), function.clone());
+        let (rt, probe, function) = (names::placed(&self.rt, span), self.probe_at(&call.func), function.clone());
         let std = names::std_function(&name).map(|(path, _)| names::placed(&quote!(, #path), span));
         let fallback = if std.is_some() { quote!(#rt::StdFunction) } else { quote!(#rt::HostFunction) };
+        let arguments = generics.clone();
         let generics = match generics {
             syn::PathArguments::AngleBracketed(generics) if std.is_none() => {
                 let generics = generics.args.iter();
@@ -321,6 +366,8 @@ impl<'a> Lowering<'a> {
         };
         let (link, copy) = (names::blaming("link", span), probe.clone());
         let expected = std.clone();
+        // By way of the import, a name that does not exist is not reported once more.
+        let function = if only_std { quote!(#function) } else { quote!(#link #arguments) };
         let import = (!only_std).then(|| quote!(use #import as #link;));
         self.witness.wrap(self.node(&call.func), move |_| quote_spanned!(span=> ({ use #fallback as #link; { #import #link::__offload_link #generics(#copy, #function #expected) } })));
         let slot = self.slot(span, quote!(function), quote!(#probe));

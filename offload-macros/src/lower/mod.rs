@@ -5,23 +5,31 @@
 
 mod call;
 mod captures;
+mod contest;
+mod contribution;
 mod expr;
+mod lookalikes;
 mod loops;
 mod macros;
 mod pattern;
+mod probes;
+mod target;
 mod update;
 
 use crate::bindings::{Bindings, Name, Path};
 use crate::edits::{Edits, Node, Nodes};
 use crate::errors::Errors;
 use crate::names;
+use crate::recursion::Callees;
 pub use captures::{Capture, Context, Mention};
 pub use expr::operator;
 use offload_compiler::syntax::{self as ir, Kind, LabelId, LocalId, SlotId, TargetId};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::quote;
+use std::collections::HashMap;
 use syn::Expr;
-pub use update::{Target, spec_name, state_name};
+use syn::visit::Visit;
+pub use target::{Target, spec_name, state_name};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -85,6 +93,8 @@ pub struct Lowering<'a> {
     pub rt: TokenStream,
     locals: Vec<Local>,
     scope: Vec<LocalId>,
+    /// The same locals, by their text.
+    named: HashMap<String, Vec<LocalId>>,
     enclosing: Vec<Enclosing>,
     labels: LabelId,
     pub mentions: Vec<Mention>,
@@ -93,11 +103,12 @@ pub struct Lowering<'a> {
     active: Vec<TargetId>,
     /// The variables that the loops around this point make private, with the names of their copies on the host.
     private: Vec<(Key, Ident)>,
-    probes: Vec<Ident>,
+    /// Each with the passage that declares it, if one does.
+    probes: Vec<(Ident, Option<Node>)>,
     slots: SlotId,
     /// The statements that fill the slots, in order, among others that only check something.
     answers: Vec<TokenStream>,
-    /// The items that the code declares, which its constants may name.
+    /// The items that the open blocks declare, which its constants may name.
     items: Vec<TokenStream>,
     /// The scope witness of each open block, and the macro contexts seen.
     scope_witness: Vec<TokenStream>,
@@ -106,6 +117,7 @@ pub struct Lowering<'a> {
     pub host: Edits,
     /// Whether an iteration has no loops and no calls of routines.
     pub is_light: bool,
+    pub callees: Callees,
     /// Whether the expression is the arithmetic of an index.
     in_subscript: bool,
 }
@@ -136,7 +148,7 @@ pub fn anchor(expr: &Expr) -> Span {
 
 impl<'a> Lowering<'a> {
     pub fn new(mode: Mode, function: &str, outer: &'a Bindings, code: &'a Expr, errors: &'a mut Errors) -> Self {
-        Self {
+        let mut lowering = Self {
             mode,
             function: function.into(),
             outer,
@@ -145,6 +157,7 @@ impl<'a> Lowering<'a> {
             rt: names::runtime(),
             locals: Vec::new(),
             scope: Vec::new(),
+            named: HashMap::new(),
             enclosing: Vec::new(),
             labels: 0,
             mentions: Vec::new(),
@@ -160,8 +173,11 @@ impl<'a> Lowering<'a> {
             witness: Edits::default(),
             host: Edits::default(),
             is_light: true,
+            callees: Callees::default(),
             in_subscript: false,
-        }
+        };
+        lookalikes::Lookalikes { lowering: &mut lowering, statement: 0, macros: Vec::new() }.visit_expr(code);
+        lowering
     }
 
     /// The IR, once the captures are known.
@@ -187,24 +203,6 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The statements that declare the probes, give them their types, and bind `describe`.
-    pub fn describe(&self, witness: TokenStream, describe: &Ident) -> TokenStream {
-        let (rt, probes, answers, items, list) =
-            (&self.rt, &self.probes, &self.answers, &self.items, names::generated("answers"));
-        let scopes = self.scope_witness.iter().filter(|_| self.contexts.len() > 1);
-        // Unreachable code is type-checked but not borrow-checked, and a probe of a `&mut` would fail the borrow check.
-        quote! {
-            use #rt::{NeitherIsDerived as _, Owner as _, RightIsDerived as _};
-            #(let #probes = #rt::Probe(::core::marker::PhantomData);)*
-            if false {
-                loop {}
-                #witness;
-                { #(#scopes)* }
-            }
-            let #describe = #rt::answer::describer(move |#list| { #(#items)* #(#answers)* });
-        }
-    }
-
     fn at(&self, expr: &Expr, kind: Kind) -> ir::Expr {
         ir::Expr { node: self.nodes.number(expr), line: anchor(expr).start().line as u32, kind }
     }
@@ -215,63 +213,29 @@ impl<'a> Lowering<'a> {
         Kind::Discard
     }
 
-    pub fn probe(&mut self, span: Span) -> Ident {
-        self.probes.push(names::blaming(format!("probe{}", self.probes.len()), span));
-        self.probes[self.probes.len() - 1].clone()
-    }
-
-    /// A probe of the value of `expr`.
-    fn tie(&mut self, expr: &Expr) -> Ident {
-        let (probe, rt) = (self.probe(anchor(expr)), self.rt.clone());
-        let copy = probe.clone();
-        self.witness.wrap(self.nodes.number(expr), move |value| quote_spanned!(copy.span()=> #rt::tie(#copy, #value)));
-        probe
-    }
-
-    /// A probe of `expr` as a place, which it leaves a place.
-    fn see(&mut self, expr: &Expr) -> Ident {
-        let (probe, rt) = (self.probe(anchor(expr)), self.rt.clone());
-        let copy = probe.clone();
-        self.witness
-            .wrap(self.nodes.number(expr), move |place| quote_spanned!(copy.span()=> (*#rt::see(#copy, &(#place)))));
-        probe
-    }
-
-    /// Calls `function` of the runtime's `answer` module, with its errors at `span`.
-    pub fn answer(&mut self, span: Span, function: TokenStream, args: TokenStream) {
-        let (rt, function, list) =
-            (names::placed(&self.rt, span), names::placed(&function, span), names::generated("answers"));
-        self.answers.push(quote_spanned!(span=> #rt::answer::#function(#list, #args);));
-    }
-
-    fn next_slot(&mut self) -> SlotId {
-        self.slots += 1;
-        self.slots - 1
-    }
-
-    fn slot(&mut self, span: Span, function: TokenStream, args: TokenStream) -> SlotId {
-        self.answer(span, function, args);
-        self.next_slot()
-    }
-
-    /// A slot that `function` fills from the type of `expr`.
-    fn slot_of(&mut self, expr: &Expr, function: TokenStream) -> SlotId {
-        let probe = self.tie(expr);
-        self.slot(probe.span(), function, quote!(#probe))
-    }
-
     fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.scope.len();
+        let (outer, items, answers) = (self.scope.len(), self.items.len(), self.answers.len());
+        let callees = self.callees.free.len();
         self.scope_witness.push(TokenStream::new());
         let result = lower(self);
-        self.scope.truncate(outer);
+        for id in self.scope.drain(outer..) {
+            self.named.get_mut(&self.locals[id as usize].name.text).and_then(Vec::pop);
+        }
+        if self.items.len() > items {
+            let (items, answers) = (self.items.split_off(items), self.answers.split_off(answers));
+            self.answers.push(quote!({ #(#items)* #(#answers)* }));
+            // Outside the block, their paths may mean something else.
+            self.callees.free.truncate(callees);
+        }
         let inner = self.scope_witness.pop();
         self.note_scope(quote!({ #inner }));
         result
     }
 
     fn note_scope(&mut self, tokens: TokenStream) {
-        self.scope_witness.last_mut().into_iter().for_each(|witness| witness.extend(tokens.clone()));
+        if let Some(witness) = self.scope_witness.last_mut() {
+            witness.extend(tokens);
+        }
     }
 
     fn note_context(&mut self, name: &Name) {
@@ -283,6 +247,7 @@ impl<'a> Lowering<'a> {
     pub fn declare(&mut self, ident: &Ident) -> LocalId {
         let (id, name, rt) = (self.locals.len() as LocalId, Name::of(ident), self.rt.clone());
         self.note_context(&name);
+        self.named.entry(name.text.clone()).or_default().push(id);
         self.locals.push(Local {
             name,
             shown: names::shown(ident),
@@ -300,12 +265,9 @@ impl<'a> Lowering<'a> {
     /// The local that `ident` names. One of another macro context counts unless the function has a variable of this one.
     fn find_local(&self, ident: &Ident) -> Option<LocalId> {
         let name = Name::of(ident);
-        let find = |test: &dyn Fn(&Name) -> bool| {
-            self.scope.iter().rev().copied().find(|&id| test(&self.locals[id as usize].name))
-        };
-        find(&|local| *local == name).or_else(|| {
-            find(&|local| local.text == name.text).filter(|_| self.outer.0.iter().all(|outer| outer.name != name))
-        })
+        let namesakes = self.named.get(&name.text)?;
+        let own = namesakes.iter().rfind(|&&id| self.locals[id as usize].name == name);
+        own.or_else(|| namesakes.last().filter(|_| self.outer.0.iter().all(|outer| outer.name != name))).copied()
     }
 
     fn use_local(&mut self, ident: &Ident, id: LocalId) -> Kind {

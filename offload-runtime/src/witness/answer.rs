@@ -1,6 +1,6 @@
 //! Turns probes into the compiler's slots.
 
-use super::{Call, Capture, Linked, Offload, Probe, Typed};
+use super::{Call, Capture, Foreseen, Linked, Offload, Probe, Typed};
 use crate::error::OrRaise;
 use offload_compiler::syntax::Source;
 use offload_compiler::ty::{RecordKind, Ty};
@@ -27,6 +27,11 @@ fn conjure<F: Copy>() -> F {
 #[inline]
 pub fn describer<F: Fn(&mut Answers) + Copy>(_describe: F) -> Describe {
     |answers| conjure::<F>()(answers)
+}
+
+/// The probes that a probe of a tuple of them stands for.
+pub fn parts<T: Copy>(_: Probe<T>) -> T {
+    conjure()
 }
 
 /// The unit whose IR is `encoded`.
@@ -103,9 +108,14 @@ pub(crate) unsafe fn copy_value(ty: &Ty, from: *const u8, to: &mut [u8]) {
 }
 
 /// What a method or an associated function is.
-pub fn call<const NAME: u64, Class, Via, T, Args, R>(answers: &mut Answers, _: Probe<T>, _: Probe<Args>, _: Probe<R>)
-where
-    T: Call<Via, NAME, Class, Args, R> + ?Sized,
+pub fn call<const NAME: u64, const MAY_WRITE: bool, Class, Via, T, Args, R>(
+    answers: &mut Answers,
+    _: Probe<Class>,
+    _: Probe<T>,
+    _: Probe<Args>,
+    _: Probe<R>,
+) where
+    T: Call<Via, NAME, Class, Args, R, Receiver: Foreseen<MAY_WRITE>> + ?Sized,
 {
     answers.slots.push(T::slot());
 }
@@ -129,7 +139,8 @@ pub fn format<F: Fn(&[&[u8]]) -> String + Copy>(answers: &mut Answers, _format: 
 
 /// What offloaded code can print.
 #[diagnostic::on_unimplemented(
-    message = "offloaded code cannot print a `{Self}`",
+    message = "offloaded code cannot print the type `{Self}`",
+    label = "it cannot be recorded on the GPU",
     note = "it can print what can live on the GPU, and string literals; print a slice element by element"
 )]
 pub trait Printable<Via> {

@@ -3,12 +3,12 @@
 //! A routine's method implements [`Call`] for its type under the hash of its name, with a private `Via`, which inference
 //! finds. The built-in methods are a few blanket impls, chosen by the class that the macro gives the name.
 
-use super::answer::{Answers, constant_of};
+use super::answer::constant_of;
 use super::{Offload, Probe, Typed};
 use num_complex::Complex;
 use num_traits::{Float, One, PrimInt, Zero};
-use offload_compiler::ty::{Operators, Ty};
-use offload_compiler::unit::{Slot, Unit};
+use offload_compiler::ty::Ty;
+use offload_compiler::unit::Slot;
 use std::marker::PhantomData;
 
 /// A function of `Self` that offloaded code can call.
@@ -18,9 +18,29 @@ use std::marker::PhantomData;
     note = "if it is yours, put `#[offload(routine)]` on its `impl`; the manual's page on the Rust subset lists the built-in ones"
 )]
 pub trait Call<Via, const NAME: u64, Class, Args, Ret> {
+    /// [`Written`], which says whether it takes `&mut self`.
+    type Receiver;
+
     /// What the compiler needs to know about it.
     fn slot() -> Slot;
 }
+
+/// Whether a method may change its receiver.
+pub struct Written<const WRITTEN: bool>;
+
+/// Holds unless a method changes a receiver that the macro took to be only read.
+#[diagnostic::on_unimplemented(
+    message = "this method takes `&mut self`, and `#[offload]` cannot see that it writes a variable from outside",
+    label = "this changes its receiver",
+    note = "for an element, show the write: `let item = &mut items[i];`, then call the method on `item`",
+    note = "for a single variable, declare it inside the loop, so that each iteration has its own"
+)]
+pub trait Foreseen<const MAY_WRITE: bool> {}
+
+#[diagnostic::do_not_recommend]
+impl<const MAY_WRITE: bool> Foreseen<MAY_WRITE> for Written<false> {}
+#[diagnostic::do_not_recommend]
+impl Foreseen<true> for Written<true> {}
 
 /// A free function that offloaded code can call.
 pub trait Linked {
@@ -56,6 +76,8 @@ macro_rules! classes {
 }
 
 classes! {
+    /// A name that can only be a routine's.
+    Own
     /// `min`, `max` and `clamp`.
     Extremes
     /// `map`.
@@ -80,6 +102,10 @@ pub struct Behind<Via>(PhantomData<Via>);
 pub trait HasElements {}
 
 impl<T> HasElements for std::ops::Range<T> {}
+impl<T> HasElements for [T] {}
+impl<T> HasElements for Vec<T> {}
+impl<T> HasElements for Box<[T]> {}
+impl<T, const N: usize> HasElements for [T; N] {}
 
 /// The types besides numbers that have built-in methods.
 pub trait Other: Offload {}
@@ -109,6 +135,8 @@ macro_rules! built_in {
     ($($via:literal [$($generics:tt)*] [$($flag:ident)*] $class:ty, $owner:ty, [$($result:tt)*] => $slot:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*, const NAME: u64, $(const $flag: bool,)* Args, R: $($result)*> Call<BuiltIn<$via>, NAME, $class, Args, R> for $owner {
+            type Receiver = Written<false>;
+
             fn slot() -> Slot {
                 $slot
             }
@@ -139,157 +167,15 @@ macro_rules! references {
     ($($type:ty),*) => {$(
         #[diagnostic::do_not_recommend]
         impl<T: Call<Via, NAME, Class, Args, R> + ?Sized, Via, const NAME: u64, Class: Method, Args, R> Call<Behind<Via>, NAME, Class, Args, R> for $type {
+            type Receiver = T::Receiver;
+
             fn slot() -> Slot {
                 T::slot()
             }
         }
-        impl<T: Derived<COMPARES> + ?Sized, const COMPARES: bool> Derived<COMPARES> for $type {}
     )*};
 }
 references!(&T, &mut T);
-
-/// A user's type, whose comparisons or other operators must be routines.
-pub trait Derived<const COMPARES: bool> {}
-
-/// A type whose operators are built in.
-pub trait Arithmetic {}
-
-/// The operands of an operator. Method lookup picks the first `answer` that applies, which is the only way to tell a
-/// user's type, whose operator must be a routine, from a generic one, whose operator is found at the first launch.
-pub struct Operands<L: ?Sized, R: ?Sized, const NAME: u64, const COMPARES: bool>(pub Probe<L>, pub Probe<R>);
-
-/// For two operands of a user's type, or one on the left.
-impl<L: Derived<COMPARES> + ?Sized, R: ?Sized, const NAME: u64, const COMPARES: bool> Operands<L, R, NAME, COMPARES> {
-    /// Adds the operator's slot.
-    pub fn answer<Via>(self, answers: &mut Answers)
-    where
-        (Probe<L>, Probe<R>): Overloaded<Via, NAME, COMPARES>,
-    {
-        answers.slots.push(<(Probe<L>, Probe<R>)>::slot());
-    }
-}
-
-/// For a user's type on the right.
-pub trait RightIsDerived<const NAME: u64, const COMPARES: bool>: Sized {
-    /// The two probes.
-    type Pair;
-
-    /// Adds the operator's slot.
-    fn answer<Via>(self, answers: &mut Answers)
-    where
-        Self::Pair: Overloaded<Via, NAME, COMPARES>,
-    {
-        answers.slots.push(Self::Pair::slot());
-    }
-}
-
-impl<L: ?Sized, R: Derived<COMPARES> + ?Sized, const NAME: u64, const COMPARES: bool> RightIsDerived<NAME, COMPARES>
-    for Operands<L, R, NAME, COMPARES>
-{
-    type Pair = (Probe<L>, Probe<R>);
-}
-
-/// For any other operands.
-pub trait NeitherIsDerived {
-    /// Adds the operator's slot.
-    fn answer(&self, answers: &mut Answers) {
-        answers.slots.push(Slot::Plain);
-    }
-}
-
-impl<L: ?Sized, R: ?Sized, const NAME: u64, const COMPARES: bool> NeitherIsDerived for Operands<L, R, NAME, COMPARES> {}
-
-/// An operator between two probes' types.
-#[diagnostic::on_unimplemented(
-    message = "this operator is not available in offloaded code",
-    label = "its `impl` is not a routine",
-    note = "put `#[offload(routine)]` on the operator's `impl`; a derived comparison is not a routine, so compare the fields"
-)]
-pub trait Overloaded<Via, const NAME: u64, const COMPARES: bool> {
-    /// What the compiler needs to know about it.
-    fn slot() -> Slot;
-}
-
-/// An operator's routine, by the types of its operands. A unary operator has `()` on its right.
-pub trait Overload<Via, const NAME: u64, R: ?Sized> {
-    /// Its code.
-    fn unit() -> Unit;
-}
-
-#[diagnostic::do_not_recommend]
-impl<L: Overload<Via, NAME, R> + ?Sized, R: ?Sized, Via, const NAME: u64, const COMPARES: bool>
-    Overloaded<(Via,), NAME, COMPARES> for (Probe<L>, Probe<R>)
-{
-    fn slot() -> Slot {
-        Slot::Routine(L::unit)
-    }
-}
-
-/// An operand whose type was still open when the lookup ran, and turned out to be a number.
-#[diagnostic::do_not_recommend]
-impl<L: Arithmetic + ?Sized, R: Arithmetic + ?Sized, const NAME: u64, const COMPARES: bool>
-    Overloaded<(), NAME, COMPARES> for (Probe<L>, Probe<R>)
-{
-    fn slot() -> Slot {
-        Slot::Plain
-    }
-}
-
-macro_rules! arithmetic {
-    ($($type:ty)*) => {$(impl Arithmetic for $type {})*};
-}
-arithmetic!(() bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
-impl<T> Arithmetic for Complex<T> {}
-impl<T: Arithmetic> Arithmetic for &T {}
-
-/// Asks whether a user's type has a trait, by method lookup.
-pub struct Whether<T, R = T, const NAME: u64 = 0>(pub PhantomData<(T, R)>);
-
-impl<T: PartialEq> Whether<T> {
-    /// `a == b`.
-    pub fn equal(&self, a: T, b: T) -> Option<bool> {
-        Some(a == b)
-    }
-}
-
-impl<T: PartialOrd> Whether<T> {
-    /// `a < b`.
-    pub fn less(&self, a: T, b: T) -> Option<bool> {
-        Some(a < b)
-    }
-}
-
-/// The answers for a type that lacks the trait.
-pub trait Lacks<T> {
-    /// It has no `==`.
-    fn equal(&self, _: T, _: T) -> Option<bool> {
-        None
-    }
-
-    /// It has no `<`.
-    fn less(&self, _: T, _: T) -> Option<bool> {
-        None
-    }
-
-    /// It has no such routine.
-    fn routine(&self) -> Option<fn() -> Unit> {
-        None
-    }
-}
-
-impl<T, R, const NAME: u64> Lacks<T> for Whether<T, R, NAME> {}
-
-/// The answer for a type whose operator is a routine.
-pub trait Has<Via> {
-    /// That routine.
-    fn routine(self) -> Option<fn() -> Unit>;
-}
-
-impl<T: Overload<Via, NAME, R>, R, Via, const NAME: u64> Has<Via> for Whether<T, R, NAME> {
-    fn routine(self) -> Option<fn() -> Unit> {
-        Some(T::unit)
-    }
-}
 
 /// Gives any type a probe of itself, so that the macro need not spell out its generic arguments.
 pub trait Owner {
@@ -310,9 +196,12 @@ pub struct HostFunction {}
     label = "this runs only on the host",
     note = "put `#[offload(routine)]` on its definition; it stays an ordinary function"
 )]
-pub trait IsRoutine<Std = ()> {}
+pub trait IsRoutine {}
 
 impl HostFunction {
+    /// It calls no routine.
+    pub const ROUTINES_CANNOT_BE_RECURSIVE: () = ();
+
     /// Refuses the call.
     pub fn __offload_link<F: IsRoutine>(_: Probe<Unlinked>, function: F) -> F {
         function
@@ -331,12 +220,24 @@ impl Linked for Unlinked {
 /// As [`HostFunction`], for a name that one of std's built-in functions has.
 pub struct StdFunction {}
 
+/// Holds when a function is `Std`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has the name of a built-in function, but is not that function",
+    label = "this is not std's",
+    note = "to call it, put `#[offload(routine)]` on its definition; to reduce by it, also give its path in the clause"
+)]
+pub trait IsStd<Std, Via> {}
+
 #[diagnostic::do_not_recommend]
-impl<F> IsRoutine<(F,)> for F {}
+impl<F> IsStd<F, ()> for F {}
+
+/// Never applies. With only the other impl, rustc would infer that the two are one, and report a mismatch instead.
+#[diagnostic::do_not_recommend]
+impl<F> IsStd<Unlinked, Unlinked> for F {}
 
 impl StdFunction {
     /// Refuses the call unless `function` is `std`.
-    pub fn __offload_link<F: IsRoutine<(G,)>, G>(_: Probe<Unlinked>, function: F, _std: G) -> F {
+    pub fn __offload_link<F: IsStd<G, Via>, G, Via>(_: Probe<Unlinked>, function: F, _std: G) -> F {
         function
     }
 }
@@ -359,11 +260,6 @@ impl<T: Typed> Linked for Constructor<T> {
     fn slot() -> Slot {
         Slot::Construct(T::ty())
     }
-}
-
-/// Those of a struct's operators that are routines.
-pub fn operators<const N: usize>(all: [(&'static str, Option<fn() -> Unit>); N]) -> Operators {
-    Operators(all.into_iter().filter_map(|(name, routine)| Some((name, routine?))).collect())
 }
 
 /// The description of a field.

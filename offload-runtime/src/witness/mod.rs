@@ -6,9 +6,15 @@
 
 pub mod answer;
 mod call;
+mod lookalikes;
+mod operator;
+mod regrouping;
 mod typed;
 
 pub use call::*;
+pub use lookalikes::*;
+pub use operator::*;
+pub use regrouping::*;
 use std::marker::PhantomData;
 pub use typed::{Capture, Element, Number, Offload, Typed, fieldless, record};
 
@@ -58,7 +64,8 @@ pub fn resolves<const N: u32>(_: &impl Resolves<N>) {}
 
 /// What can stand before `[..]` in offloaded code.
 #[diagnostic::on_unimplemented(
-    message = "offloaded code cannot index a `{Self}`",
+    message = "offloaded code cannot index the type `{Self}`",
+    label = "its own `Index` runs only on the host",
     note = "it can index arrays, slices, `Vec` and `offload::Array`; index the field that holds the elements"
 )]
 pub trait Subscripted {}

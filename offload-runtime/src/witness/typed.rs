@@ -1,6 +1,6 @@
 //! The types that offloaded code can hold, and their layouts.
 
-use super::Subscripted;
+use super::{HasElements, Subscripted};
 use crate::memory::{Array, Buffer, Container, Data};
 use num_complex::Complex;
 use offload_compiler::ty::{Enum, Field, Operators, Prim, Record, RecordKind, Ty};
@@ -22,6 +22,7 @@ use std::sync::atomic;
 /// The type is plain data, and its hidden description is its true layout. Use the derive.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot live on the GPU",
+    label = "it is not `Offload`",
     note = "numbers, `bool`, `char`, `Complex`, and tuples and arrays of them can; so can a `Copy` struct or fieldless enum with `#[derive(Offload)]`"
 )]
 pub unsafe trait Offload: Element + Copy + Send + Sync + 'static {
@@ -41,8 +42,10 @@ pub enum Number {
 
 /// What a variable in offloaded code can hold.
 #[diagnostic::on_unimplemented(
-    message = "offloaded code cannot use a `{Self}`, which exists only on the host",
-    note = "it can use numbers, types with `#[derive(Offload)]`, and arrays, slices and vectors of them"
+    message = "offloaded code cannot use the type `{Self}`, which exists only on the host",
+    label = "it cannot be copied to the GPU",
+    note = "it can use numbers, types with `#[derive(Offload)]`, and arrays, slices and vectors of them",
+    note = "a type parameter needs the bound `offload::Offload`"
 )]
 pub trait Typed {
     /// The compiler's description of the type.
@@ -54,8 +57,10 @@ pub trait Typed {
 /// # Safety
 /// The buffer holds what [`Typed::ty`] describes, behind any references.
 #[diagnostic::on_unimplemented(
-    message = "offloaded code cannot use a `{Self}`, which exists only on the host",
-    note = "it can use numbers, types with `#[derive(Offload)]`, and arrays, slices and vectors of them"
+    message = "offloaded code cannot use the type `{Self}`, which exists only on the host",
+    label = "it cannot be copied to the GPU",
+    note = "it can use numbers, types with `#[derive(Offload)]`, and arrays, slices and vectors of them",
+    note = "a type parameter needs the bound `offload::Offload`"
 )]
 pub unsafe trait Capture: Typed {
     /// Whether a copy of the bytes serves as well as the value.
@@ -74,7 +79,9 @@ pub unsafe trait Capture: Typed {
 /// [`Typed::ty`] is its true layout.
 #[diagnostic::on_unimplemented(
     message = "offloaded code cannot use elements of type `{Self}`, which exists only on the host",
-    note = "elements can be numbers, tuples, fixed-size arrays and types with `#[derive(Offload)]`; keep rows in one flat vector or an `offload::Array`"
+    label = "these cannot be copied to the GPU",
+    note = "elements can be numbers, tuples, fixed-size arrays and types with `#[derive(Offload)]`; keep rows in one flat vector or an `offload::Array`",
+    note = "a type parameter needs the bound `offload::Offload`"
 )]
 pub unsafe trait Element: Capture + Sync + Sized {}
 
@@ -109,10 +116,13 @@ macro_rules! plain {
         plain!(@marks [$($generics)*] $type $(, $number)?);
     )*};
     (@marks [$($generics:tt)*] $type:ty $(, $number:expr)?) => {
+        #[diagnostic::do_not_recommend]
         // SAFETY: it is plain data, with the layout that its description gives.
         unsafe impl<$($generics)*> Capture for $type {}
+        #[diagnostic::do_not_recommend]
         // SAFETY: as above.
         unsafe impl<$($generics)*> Element for $type {}
+        #[diagnostic::do_not_recommend]
         // SAFETY: as above.
         unsafe impl<$($generics)*> Offload for $type {
             $(const NUMBER: Option<Number> = Some($number);)?
@@ -155,10 +165,13 @@ impl<T: Offload> Typed for Complex<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: `Complex` is `repr(C)`.
 unsafe impl<T: Offload> Capture for Complex<T> {}
+#[diagnostic::do_not_recommend]
 // SAFETY: as above.
 unsafe impl<T: Offload> Element for Complex<T> {}
+#[diagnostic::do_not_recommend]
 // SAFETY: as above.
 unsafe impl<T: Offload> Offload for Complex<T> {
     const NUMBER: Option<Number> = match T::NUMBER {
@@ -211,6 +224,7 @@ impl<T: Offload> Typed for Range<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 // SAFETY: the description gives the offsets of its two fields.
 unsafe impl<T: Offload> Capture for Range<T> {}
 
@@ -221,10 +235,12 @@ macro_rules! atomics {
                 Ty::Atomic(Prim::$prim)
             }
         }
+        #[diagnostic::do_not_recommend]
         // SAFETY: an atomic has the layout of its integer.
         unsafe impl Capture for atomic::$type {
             const COPIES: bool = false;
         }
+        #[diagnostic::do_not_recommend]
         // SAFETY: as above.
         unsafe impl Element for atomic::$type {}
     )*};
@@ -249,7 +265,6 @@ macro_rules! containers {
             }
         }
         impl<$($generics)*> Subscripted for $type {}
-        impl<$($generics)*> super::call::HasElements for $type {}
     )*};
 }
 
@@ -261,6 +276,13 @@ containers! {
     [T: Offload, const RANK: usize] Array<T, RANK>;
     [T: Offload] crate::OnDevice<T>;
 }
+
+impl<T: Offload, const RANK: usize> HasElements for Array<T, RANK> {}
+impl<T> HasElements for crate::cudarc::driver::CudaSlice<T> {}
+#[cfg(feature = "ndarray")]
+impl<T, D> HasElements for ndarray::ArrayRef<T, D> {}
+#[cfg(feature = "ndarray")]
+impl<T, S: ndarray::RawData<Elem = T>, D> HasElements for ndarray::ArrayBase<S, D, T> {}
 
 // SAFETY: an array of elements has no other bytes.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {}

@@ -1,0 +1,167 @@
+//! Checks that what the macro knows by its spelling is std's, and not a user's of the same name.
+
+use super::{Probe, Whether, never};
+use std::ops::{Deref, Range};
+
+/// The macros that offloaded code can use. A glob import of them makes any other of their names ambiguous.
+pub mod std_macros {
+    pub use std::{assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne};
+    pub use std::{eprint, eprintln, panic, print, println, todo, unimplemented, unreachable, vec};
+}
+
+/// Declares a trait that only refuses, and a function with that bound.
+macro_rules! checks {
+    ($($(#[$attribute:meta])* $check:ident: $name:ident for $type:ty;)*) => {$(
+        $(#[$attribute])*
+        pub trait $name {}
+
+        #[diagnostic::do_not_recommend]
+        impl $name for $type {}
+
+        #[doc = concat!("Requires [`", stringify!($name), "`].")]
+        pub fn $check(_: impl $name) {}
+    )*};
+}
+
+checks! {
+    /// What a bare `None` or `Some` must be.
+    #[diagnostic::on_unimplemented(
+        message = "offloaded code takes this name for a variant of `Option`, but it is one of `{Self}`",
+        label = "write the name of its enum before it"
+    )]
+    is_option: StdOption for Option<()>;
+
+    /// What the last argument of an atomic operation must be.
+    #[diagnostic::on_unimplemented(
+        message = "offloaded code takes this for an atomic operation's ordering, but its type is `{Self}`",
+        label = "bind it to a variable first"
+    )]
+    is_ordering: StdOrdering for std::sync::atomic::Ordering;
+
+    /// What the built-in methods of containers leave when no trait has a rival.
+    #[diagnostic::on_unimplemented(
+        message = "a trait in scope gives this container its own method of this name, but offloaded code would call the slice's",
+        label = "rename the trait's method"
+    )]
+    is_unrivalled: BuiltInMethod for Unrivalled;
+
+    /// What a type with no `Deref` has for a target.
+    #[diagnostic::on_unimplemented(
+        message = "a type that implements `Deref` cannot live on the GPU",
+        label = "offloaded code would not call its `deref`",
+        note = "remove the `impl Deref`, and name the field instead"
+    )]
+    is_direct: Direct for ();
+}
+
+/// What can be part of the arithmetic within `[..]`.
+#[diagnostic::on_unimplemented(
+    message = "offloaded code cannot index by the type `{Self}`",
+    label = "only integers and their ranges can be here",
+    note = "a type's own `Index` runs only on the host; compute the position as a `usize`, in a `let`"
+)]
+pub trait Subscript {}
+
+/// Checks one operand of a subscript.
+pub fn subscript<T: Subscript>(operand: T) -> T {
+    operand
+}
+
+macro_rules! subscripts {
+    ($([$($generics:tt)*] $type:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Subscript for $type {}
+    )*};
+}
+
+// A user cannot implement `Index` for a container by one of std's types. Floats are left to rustc's own error.
+subscripts! {
+    [T: Subscript] &T;
+    [T] Range<T>;
+    [T] std::ops::RangeInclusive<T>;
+    [T] std::ops::RangeFrom<T>;
+    [T] std::ops::RangeTo<T>;
+    [T, const N: usize] [T; N];
+    [A, B] (A, B);
+    [A, B, C] (A, B, C);
+    [A, B, C, D] (A, B, C, D);
+    [] i8; [] i16; [] i32; [] i64; [] i128; [] isize; [] u8; [] u16; [] u32; [] u64; [] u128; [] usize; [] f32; [] f64;
+}
+
+impl<T: Deref> Whether<T> {
+    /// A probe of what it dereferences to.
+    pub fn deref_target(&self) -> Probe<T::Target> {
+        Probe(std::marker::PhantomData)
+    }
+}
+
+/// The receiver of a method of containers. A trait can hide that method on an array; if `REACH` is 1 or more, on a
+/// vector too; and if it is 2, on a slice as well.
+pub struct Receiver<T: ?Sized, const REACH: u8>(pub Probe<T>);
+
+/// A container whose method can be hidden, behind any references.
+pub trait Exposed<const REACH: u8> {
+    /// The container itself.
+    type Container: ?Sized;
+}
+
+macro_rules! exposed {
+    ($([$($generics:tt)*] $type:ty, $reach:tt => $container:ty;)*) => {$(
+        impl<$($generics)*> Exposed<$reach> for $type {
+            type Container = $container;
+        }
+    )*};
+}
+
+exposed! {
+    [T, const N: usize, const REACH: u8] [T; N], REACH => Self;
+    [T] Vec<T>, 1 => Self;
+    [T] Vec<T>, 2 => Self;
+    [T] [T], 2 => Self;
+    [T: Exposed<REACH> + ?Sized, const REACH: u8] &T, REACH => T::Container;
+    [T: Exposed<REACH> + ?Sized, const REACH: u8] &mut T, REACH => T::Container;
+}
+
+impl<T: Exposed<REACH> + ?Sized, const REACH: u8> Receiver<T, REACH> {
+    /// The container, on which to look the method up.
+    pub fn container<'a>(self) -> &'a mut T::Container {
+        never()
+    }
+}
+
+/// For any other receiver.
+pub trait NoContainer {
+    /// Something that has no rivals.
+    fn container<'a>(&self) -> &'a mut Unrivalled {
+        never()
+    }
+}
+
+impl<T: ?Sized, const REACH: u8> NoContainer for Receiver<T, REACH> {}
+
+/// The result of each method of [`Rival`].
+pub struct Unrivalled;
+
+macro_rules! rivals {
+    ($($name:ident)*) => {
+        /// Methods that lookup prefers to a slice's own, but not to those of any other trait.
+        #[allow(missing_docs, clippy::wrong_self_convention, clippy::iter_not_returning_iterator)]
+        pub trait Rival {
+            $(fn $name(&mut self) -> Unrivalled {
+                Unrivalled
+            })*
+        }
+
+        impl Unrivalled {
+            $(#[doc(hidden)] pub fn $name(&self) -> Self {
+                Self
+            })*
+        }
+    };
+}
+rivals!(len is_empty shape dim nrows ncols get get_mut first last split_at split_at_mut swap fill copy_from_slice reverse
+    contains push iter iter_mut chunks chunks_mut chunks_exact chunks_exact_mut windows);
+
+impl<T, const N: usize> Rival for [T; N] {}
+impl<T> Rival for Vec<T> {}
+impl<T> Rival for [T] {}

@@ -1,0 +1,184 @@
+//! Finds what an operator means: the built-in one, or a routine of a user's type.
+
+use super::Probe;
+use super::answer::Answers;
+use num_complex::Complex;
+use offload_compiler::ty::Operators;
+use offload_compiler::unit::{Slot, Unit};
+use std::marker::PhantomData;
+
+type Routine = fn() -> Unit;
+
+/// A user's type, whose comparisons or other operators must be routines.
+pub trait Derived<const COMPARES: bool> {}
+
+impl<T: Derived<COMPARES> + ?Sized, const COMPARES: bool> Derived<COMPARES> for &T {}
+impl<T: Derived<COMPARES> + ?Sized, const COMPARES: bool> Derived<COMPARES> for &mut T {}
+
+/// Chooses by whether `T` is a user's type, through method lookup. With `ONLY_STRUCTS`, an enum does not count.
+pub struct Subject<T: ?Sized, const ONLY_STRUCTS: bool>(pub Probe<T>);
+
+impl<T: Derived<ONLY_STRUCTS> + ?Sized, const ONLY_STRUCTS: bool> Subject<T, ONLY_STRUCTS> {
+    /// The first.
+    pub fn pick<A, B>(self, derived: A, _other: B) -> A {
+        derived
+    }
+}
+
+/// For any other type.
+pub trait NotDerived {
+    /// The second.
+    fn pick<A, B>(&self, _derived: A, other: B) -> B {
+        other
+    }
+}
+
+impl<T: ?Sized, const ONLY_STRUCTS: bool> NotDerived for Subject<T, ONLY_STRUCTS> {}
+
+/// A type whose operators are built in.
+pub trait Arithmetic {}
+
+/// The operands of an operator. Method lookup picks the first `answer` that applies, which is the only way to tell a
+/// user's type, whose operator must be a routine, from a generic one, whose operator is found at the first launch.
+pub struct Operands<L: ?Sized, R: ?Sized, const NAME: u64, const COMPARES: bool>(pub Probe<L>, pub Probe<R>);
+
+/// For two operands of a user's type, or one on the left.
+impl<L: Derived<COMPARES> + ?Sized, R: ?Sized, const NAME: u64, const COMPARES: bool> Operands<L, R, NAME, COMPARES> {
+    /// Adds the operator's slot.
+    pub fn answer<Via>(self, answers: &mut Answers)
+    where
+        (Probe<L>, Probe<R>): Overloaded<Via, NAME, COMPARES>,
+    {
+        answers.slots.push(<(Probe<L>, Probe<R>)>::slot());
+    }
+}
+
+/// For a user's type on the right.
+pub trait RightIsDerived<const NAME: u64, const COMPARES: bool>: Sized {
+    /// The two probes.
+    type Pair;
+
+    /// Adds the operator's slot.
+    fn answer<Via>(self, answers: &mut Answers)
+    where
+        Self::Pair: Overloaded<Via, NAME, COMPARES>,
+    {
+        answers.slots.push(Self::Pair::slot());
+    }
+}
+
+impl<L: ?Sized, R: Derived<COMPARES> + ?Sized, const NAME: u64, const COMPARES: bool> RightIsDerived<NAME, COMPARES>
+    for Operands<L, R, NAME, COMPARES>
+{
+    type Pair = (Probe<L>, Probe<R>);
+}
+
+/// For any other operands.
+pub trait NeitherIsDerived {
+    /// Adds the operator's slot.
+    fn answer(&self, answers: &mut Answers) {
+        answers.slots.push(Slot::Plain);
+    }
+}
+
+impl<L: ?Sized, R: ?Sized, const NAME: u64, const COMPARES: bool> NeitherIsDerived for Operands<L, R, NAME, COMPARES> {}
+
+/// An operator between two probes' types.
+#[diagnostic::on_unimplemented(
+    message = "this operator is not available in offloaded code",
+    label = "its `impl` is not a routine",
+    note = "put `#[offload(routine)]` on the operator's `impl`; a derived comparison is not a routine, so compare the fields"
+)]
+pub trait Overloaded<Via, const NAME: u64, const COMPARES: bool> {
+    /// What the compiler needs to know about it.
+    fn slot() -> Slot;
+}
+
+/// An operator's routine, by the types of its operands. A unary operator has `()` on its right.
+pub trait Overload<Via, const NAME: u64, R: ?Sized> {
+    /// Its code.
+    fn unit() -> Unit;
+}
+
+#[diagnostic::do_not_recommend]
+impl<L: Overload<Via, NAME, R> + ?Sized, R: ?Sized, Via, const NAME: u64, const COMPARES: bool>
+    Overloaded<(Via,), NAME, COMPARES> for (Probe<L>, Probe<R>)
+{
+    fn slot() -> Slot {
+        Slot::Routine(L::unit)
+    }
+}
+
+/// An operand whose type was still open when the lookup ran, and turned out to be a number.
+#[diagnostic::do_not_recommend]
+impl<L: Arithmetic + ?Sized, R: Arithmetic + ?Sized, const NAME: u64, const COMPARES: bool>
+    Overloaded<(), NAME, COMPARES> for (Probe<L>, Probe<R>)
+{
+    fn slot() -> Slot {
+        Slot::Plain
+    }
+}
+
+macro_rules! arithmetic {
+    ($($type:ty)*) => {$(impl Arithmetic for $type {})*};
+}
+arithmetic!(() bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
+impl<T> Arithmetic for Complex<T> {}
+impl<T: Arithmetic> Arithmetic for &T {}
+
+/// Asks whether a user's type has a trait, by method lookup.
+pub struct Whether<T, R = T, const NAME: u64 = 0>(pub PhantomData<(T, R)>);
+
+impl<T: PartialEq> Whether<T> {
+    /// `a == b`.
+    pub fn equal(&self, a: T, b: T) -> Option<bool> {
+        Some(a == b)
+    }
+}
+
+impl<T: PartialOrd> Whether<T> {
+    /// `a < b`.
+    pub fn less(&self, a: T, b: T) -> Option<bool> {
+        Some(a < b)
+    }
+}
+
+/// The answers for a type that lacks the trait.
+pub trait Lacks<T> {
+    /// It has no `==`.
+    fn equal(&self, _: T, _: T) -> Option<bool> {
+        None
+    }
+
+    /// It has no `<`.
+    fn less(&self, _: T, _: T) -> Option<bool> {
+        None
+    }
+
+    /// It has no `Deref`.
+    fn deref_target(&self) {}
+
+    /// It has no such routine.
+    fn routine(&self) -> Option<Routine> {
+        None
+    }
+}
+
+impl<T, R, const NAME: u64> Lacks<T> for Whether<T, R, NAME> {}
+
+/// The answer for a type whose operator is a routine.
+pub trait Has<Via> {
+    /// That routine.
+    fn routine(self) -> Option<Routine>;
+}
+
+impl<T: Overload<Via, NAME, R>, R, Via, const NAME: u64> Has<Via> for Whether<T, R, NAME> {
+    fn routine(self) -> Option<Routine> {
+        Some(T::unit)
+    }
+}
+
+/// Those of a struct's operators that are routines.
+pub fn operators<const N: usize>(all: [(&'static str, Option<Routine>); N]) -> Operators {
+    Operators(all.into_iter().filter_map(|(name, routine)| Some((name, routine?))).collect())
+}
