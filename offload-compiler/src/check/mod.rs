@@ -9,6 +9,7 @@ use crate::elaborate::elaborate;
 use crate::ir::{Origin, Program, Root, Stmt, Storage};
 use crate::problem::Problem;
 use crate::syntax::{Source, Usage};
+use crate::ty::Ty;
 use crate::unit::Unit;
 use crate::walk;
 
@@ -57,6 +58,14 @@ pub fn review(source: Source) -> Review {
 pub(crate) fn link(unit: &Unit) -> Result<Program, String> {
     let (mut program, mut problems) = elaborate(unit, true);
     problems.extend(check_scans(&mut program));
+    // Without types, a `&mut` that is reborrowed by being passed on looks like one that is only read.
+    for (capture, _) in usages(&program).into_iter().filter(|_| program.is_region) {
+        let (declared, ty) = (&unit.source.captures[capture], &unit.captures[capture]);
+        if declared.usage == Usage::Read && !ty.contains(&|ty| matches!(ty, Ty::Atomic(_))) {
+            let problem = Problem::new(program.at, format!("a routine writes `{}`", declared.name));
+            problems.push(problem.help(format!("pass it as `&mut *{}`, so that the region knows", declared.name)));
+        }
+    }
     match problems.first() {
         Some(problem) => {
             Err(format!("{}: {}; {}", program.locate(problem.at), problem.message, problem.help.join("; ")))

@@ -73,7 +73,7 @@ impl<'a> Elaborator<'a> {
             (Value::Slice(_) | Value::Array(_) | Value::Fixed(_), _) => {
                 self.container_method(name, args[0].clone(), rest, result)
             }
-            _ if matches!(ty, Ty::Array(..)) || unknown && name != "map" => {
+            _ if matches!(ty, Ty::Array(..)) || unknown && name != "map" && !name.starts_with("wrapping_") => {
                 self.container_method(name, args[0].clone(), rest, result)
             }
             (_, "then" | "then_some") if ty == BOOL => self.bool_method(name, receiver, &rest[0]),
@@ -215,7 +215,7 @@ impl<'a> Elaborator<'a> {
         self.opaque_named("?", args)
     }
 
-    fn opaque_named(&mut self, name: &str, args: Vec<Value<'a>>) -> Value<'a> {
+    pub fn opaque_named(&mut self, name: &str, args: Vec<Value<'a>>) -> Value<'a> {
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         args.into_iter().for_each(|arg| self.lend(arg, false, &mut inputs, &mut outputs));
         let result = Value::Data(self.define(Ty::Unknown, Op::Builtin(name.into(), inputs)));

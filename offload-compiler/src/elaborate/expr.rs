@@ -275,6 +275,13 @@ impl<'a> Elaborator<'a> {
             }
             _ => self.located(target, |this| {
                 let place = this.by_kind(target);
+                // One store shows the analyses that nothing of the old value is left.
+                let value = match (&place, &value) {
+                    (Value::Place(_), Value::Tuple(_) | Value::Option(_)) if this.typed => {
+                        Value::Data(this.operand_as(value, &this.type_of(&place)))
+                    }
+                    _ => value,
+                };
                 this.assign(place, value);
             }),
         }

@@ -143,7 +143,7 @@ impl<'a> Elaborator<'a> {
         let ty = self.type_of(&left);
         let result = match (&left, &right, &ty) {
             (Value::Never, ..) | (_, Value::Never, _) => return Operand::FALSE,
-            _ if !self.typed => self.opaque(vec![left, right]),
+            _ if !self.typed => self.opaque_named(op.spelling().0, vec![left, right]),
             (Value::Tuple(parts), ..) | (_, Value::Tuple(parts), _) => {
                 return self.compare_tuples(op, parts.len(), &left, &right);
             }

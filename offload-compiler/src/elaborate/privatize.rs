@@ -5,7 +5,7 @@
 
 use super::Elaborator;
 use super::builder::{SIZE, ZERO};
-use crate::ir::{BinOp, Block, FoldId, Label, Op, Order, Origin, Root, Statement, Stmt, VarId};
+use crate::ir::{BinOp, Block, FoldId, Label, Op, Operand, Order, Origin, Root, Statement, Stmt, VarId};
 use crate::problem::{Location, Problem};
 use crate::walk::{self, Touch};
 use std::collections::HashMap;
@@ -125,7 +125,7 @@ impl Assignment {
                 }
                 Stmt::Loop(body) => self.through(body, assigned) | true,
                 Stmt::For(inner) => self.through(&inner.body, assigned) & assigned,
-                Stmt::Check { holds, .. } => assigned || *holds == crate::ir::Operand::FALSE,
+                Stmt::Check { holds, .. } => assigned || *holds == Operand::FALSE,
                 _ => assigned,
             };
         }
@@ -147,19 +147,25 @@ fn suggested_operator(body: &Block, var: VarId) -> Option<&'static str> {
                 (Op::Binary(op @ (BinOp::Mul | BinOp::BitAnd | BinOp::BitOr | BinOp::BitXor), ..), _) => {
                     Some(op.spelling().0)
                 }
-                (Op::Builtin(name, _), _) => ["min", "max"].into_iter().find(|known| known == name),
+                (Op::Builtin(name, _), Some(side)) => match (name.trim_end_matches('='), side) {
+                    ("min", _) | ("<", 1) | (">", 0) => Some("min"),
+                    ("max", _) | (">", 1) | ("<", 0) => Some("max"),
+                    _ => None,
+                },
+                (Op::Not(_), _) => Some("&&"),
                 _ => None,
             };
         }
+        Stmt::If(Operand::Var(condition), ..) if found.is_none() && copies.contains(condition) => found = Some("||"),
         _ => {}
     });
     found
 }
 
 fn carried(name: &str, read_at: Location, written_at: Location, operator: Option<&str>) -> Problem {
-    let op = operator.unwrap_or("op");
+    let (op, others) = operator.map_or(("+", "; `*`, `min`, `max` and others can replace `+`"), |op| (op, ""));
     let mut problem = Problem::new(read_at, format!("`{name}` is read here with the value that an earlier iteration left in it, but iterations run in any order"))
-        .help(format!("to combine a value from each iteration, write `#[offload(reduce({op}: {name}))]`, or `scan({op}: {name})` if the loop needs the running value"));
+        .help(format!("to combine a value from each iteration, write `#[offload(reduce({op}: {name}))]`, or `scan({op}: {name})` if the loop needs the running value{others}"));
     if operator.is_none() {
         problem = problem.help(format!(
             "if each iteration has its own `{name}`, declare it in the loop with `let mut {name} = ..;`"

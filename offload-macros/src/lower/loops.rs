@@ -1,7 +1,7 @@
 //! Loops, their directives, and jumps.
 
 use super::{Context, Enclosing, Lowering, Mode};
-use crate::bindings::{Path, bare};
+use crate::bindings::{Name, Path, bare};
 use crate::clause::Clauses;
 use crate::names;
 use offload_compiler::syntax::{self as ir, Kind, LabelId};
@@ -130,20 +130,21 @@ impl<'a> Lowering<'a> {
     }
 
     fn jump(&mut self, expr: &Expr, label: &Option<syn::Lifetime>, word: &str) -> Option<LabelId> {
+        let is = |name: &syn::Ident, label: &syn::Lifetime| Name::of(name) == Name::of(&label.ident);
         for enclosing in self.enclosing.iter().rev() {
             match (enclosing, label) {
                 (Enclosing::Loop { name, id, is_parallel }, _)
-                    if label.as_ref().is_none_or(|label| name.as_ref() == Some(&label.ident))
+                    if label.as_ref().is_none_or(|label| name.as_ref().is_some_and(|name| is(name, label)))
                         && !(*is_parallel && word == "break") =>
                 {
                     return Some(*id);
                 }
-                (Enclosing::Block { name, id }, Some(label)) if *name == label.ident => return Some(*id),
+                (Enclosing::Block { name, id }, Some(label)) if is(name, label) => return Some(*id),
                 (Enclosing::Loop { is_parallel: true, .. } | Enclosing::Closure { .. }, _) => break,
                 _ => {}
             }
         }
-        self.refuse_leaving(expr, word);
+        self.refuse_leaving(expr, &label.as_ref().map_or(word.into(), |label| format!("{word} {label}")));
         None
     }
 

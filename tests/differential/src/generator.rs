@@ -19,8 +19,8 @@
 //! | `fn` | the name of a new routine from A and B to T |
 //!
 //! In a type, T is what the template yields, and E and G are its components. The other letters are random, and fixed
-//! within the template: I and J are integers, F is a float, N a number, S a storable type, and A and B are any types.
-//! Every array has four elements.
+//! within the template: I and J are integers, W one of at most 64 bits, F a float, N a number, S a storable type, and
+//! A and B are any types. Every array has four elements.
 
 use std::collections::{BTreeSet, HashMap};
 use std::mem;
@@ -170,6 +170,7 @@ impl Generator {
             }
             resolved += choices.types.entry(letter).or_insert_with(|| match letter {
                 'I' | 'J' => types::integer(&mut self.rng),
+                'W' => types::integer(&mut self.rng).replace("128", "64"),
                 'F' => types::float(&mut self.rng),
                 'N' => types::number(&mut self.rng),
                 'S' => types::storable(&mut self.rng),

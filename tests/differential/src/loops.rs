@@ -2,7 +2,7 @@
 
 use crate::generator::Generator;
 use crate::types::pick;
-use crate::{nests, sequences};
+use crate::{indices, nests, sequences};
 
 /// Marks the place where the plain twin notes that an iteration ran.
 pub const RAN: &str = "/* ran */";
@@ -30,7 +30,7 @@ const FLOAT: &str = "let mut `@acc` = inputs.one::<`#F`>() + 0.0;";
 const EXTREME: &str =
     "let (mut `@acc`, mut `@at`, mut `@with`): (`#N`, _, `#S`) = (inputs.one(), usize::MAX, inputs.one());";
 const BINS: &str =
-    "let mut `@acc`: Vec<`#I`> = inputs.many(*[3, 40, 20000].get(n % 3).unwrap()); let `@bins` = `@acc`.len();";
+    "let mut `@acc`: Vec<`#W`> = inputs.many(*[3, 40, 20000].get(n % 3).unwrap()); let `@bins` = `@acc`.len();";
 const CURSOR: &str = "let mut `@acc` = 1usize; let mut `@out`: Vec<`#S`> = inputs.many(2 * n + 1);";
 
 /// Each opens a loop labelled `'items`, and gives every iteration its own `i` below `n`, which is `rows * cols`.
@@ -104,8 +104,8 @@ const CARRIED: &[Piece] = &[
     piece("let mut `@last`: `#S` = inputs.one();", "", "last", "if `bool` { `@last` = `S`; }"),
     piece(INTEGER_AND_OUTPUT, "", "acc out[]", "`@acc` = `I`;`+acc I` `@out`[i] = `@acc` ^ `I`;"),
     piece(BINS, "reduce(+: `@acc`)", "acc[]",
-        "let `@b` = `usize` % `@bins`; `@acc`[`@b`] = `@acc`[`@b`].wrapping_add(`I`);"),
-    piece(BINS, "reduce(max: `@acc`)", "acc[]", "let `@b` = `usize` % `@bins`; `@acc`[`@b`] = `@acc`[`@b`].max(`I`);"),
+        "let `@b` = `usize` % `@bins`; `@acc`[`@b`] = `@acc`[`@b`].wrapping_add(`W`);"),
+    piece(BINS, "reduce(max: `@acc`)", "acc[]", "let `@b` = `usize` % `@bins`; `@acc`[`@b`] = `@acc`[`@b`].max(`W`);"),
     piece("let mut `@acc`: [`#F`; 4] = [0.5; 4];", "reduce(+: `@acc`)", "acc[]",
         "let `@b` = `usize` % 4; `@acc`[`@b`] += `i8` as `#F`;"),
     piece("let mut `@acc` = [1u32; 4];", "reduce(+: `@acc`)", "acc[]",
@@ -116,6 +116,8 @@ const CARRIED: &[Piece] = &[
         "let (`@f`, `@b`) = (Force::new(`i8`, `i8`), `*usize`[i] % cols); `@acc`[`@b`] += `@f`; `@acc`[`@b` + 1] -= `@f`;"),
     piece("let mut `@acc` = [Force::new(1, 2); 3];", "reduce(+: `@acc`)", "acc[]",
         "let `@b` = `usize` % 3; `@acc`[`@b`] = `@acc`[`@b`] + Force::new(`i8`, `i8`);"),
+    piece("let mut `@acc` = vec![Body::at_rest(0.5); 5];", "reduce(+: `@acc`)", "acc[]",
+        "let `@b` = `usize` % 5; `@acc`[`@b`] = `@acc`[`@b`] + Body { hits: `u8`, ..Body::at_rest(2.0) };"),
     piece("let `@acc` = [AtomicU64::new(1), AtomicU64::new(2)];", "", "acc[]",
         "`@acc`[`usize` % 2].fetch_add(`u64`, Relaxed);"),
     piece(INTEGER_AND_OUTPUT, "scan(+: `@acc`)", "acc out[]", "`@out`[i] = `@acc`; `@acc` = `@acc`.wrapping_add(`I`);"),
@@ -216,10 +218,10 @@ fn one_loop(generator: &mut Generator) -> String {
     }
 
     let Draft { setup, clauses, results, body } = draft;
-    // Such a sum cannot be repeated bit for bit on the GPU in a loop that keeps its order, so that stays on the host.
+    // These stay on the host: a float sum that must repeat bit for bit in an ordered loop, and a sum of `Body`s.
     let is_ordered =
         body.contains(".push(") || clauses.iter().any(|text| text.contains("scan") || text.contains("compose"));
-    let body = if is_ordered && body.contains("[i % cols] +=") { body.replace(RAN, "") } else { body };
+    let body = if is_ordered && body.contains("[i % cols] +=") || body.contains("] + Body {") { body.replace(RAN, "") } else { body };
     let inputs: String = generator.inputs.iter().map(String::as_str).collect();
     let clauses = if clauses.is_empty() { String::new() } else { format!("({})", clauses.join(", ")) };
     let closing = "}".repeat(header.body.matches('{').count());
@@ -229,8 +231,11 @@ fn one_loop(generator: &mut Generator) -> String {
 impl Case {
     pub fn generate(seed: u64, overflow_checks: bool) -> Self {
         let mut generator = Generator::new(seed, overflow_checks);
-        let body =
-            if generator.rng.u8(..5) == 0 { sequences::generate(&mut generator.rng) } else { one_loop(&mut generator) };
+        let body = match generator.rng.u8(..8) {
+            0 | 1 => sequences::generate(&mut generator.rng),
+            2 | 3 => indices::generate(&mut generator.rng),
+            _ => one_loop(&mut generator),
+        };
         let rest = format!("(inputs: &mut Inputs) -> Results {{\n{body}}}\n");
         let plain: String = rest.split_inclusive('\n').filter(|line| !line.starts_with("#[offload")).collect();
         Self {

@@ -2,6 +2,7 @@
 
 mod expressions;
 mod generator;
+mod indices;
 mod loops;
 mod nests;
 mod sequences;
