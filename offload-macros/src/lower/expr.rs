@@ -1,5 +1,6 @@
 //! Expressions and statements.
 
+use super::lookalikes::names_variant;
 use super::{Context, Enclosing, Lowering, anchor};
 use crate::bindings::{Path, bare, is_mut_borrow, member_name};
 use crate::{clause, names, prepare};
@@ -86,9 +87,7 @@ impl<'a> Lowering<'a> {
         }
         match expr {
             Expr::Paren(inner) => self.expr_in(&inner.expr, context).kind,
-            Expr::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "None") => {
-                Kind::Absent(self.slot_of(expr, quote!(ty)))
-            }
+            Expr::Path(path) if names_variant(&path.path, "None") => Kind::Absent(self.slot_of(expr, quote!(ty))),
             Expr::Path(_) | Expr::Const(_) => self.constant(expr),
             Expr::Unary(unary) => self.unary(unary),
             Expr::Binary(binary) => self.binary(binary),
@@ -327,13 +326,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn refuse_directives(&mut self, attributes: &[syn::Attribute]) {
         for attribute in attributes {
-            if attribute.path().is_ident("cfg") {
-                self.refuse(
-                    attribute,
-                    "offloaded code cannot hold `#[cfg]`",
-                    "write `if cfg!(..) { .. }`, which costs nothing",
-                );
-            } else if clause::is_directive(attribute) {
+            if clause::is_directive(attribute) {
                 self.refuse(
                     attribute,
                     "within offloaded code, only a `for` loop can have a directive",

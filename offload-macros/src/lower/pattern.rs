@@ -1,6 +1,7 @@
 //! Patterns.
 
 use super::Lowering;
+use super::lookalikes::names_variant;
 use crate::bindings::member_name;
 use offload_compiler::syntax::{self as ir, BindMode, Kind, LiteralType};
 use quote::{ToTokens, quote};
@@ -10,11 +11,10 @@ use syn::{Expr, Pat};
 impl<'a> Lowering<'a> {
     /// In a pattern that `may_fail`, a capitalised name is a constant. Anywhere else it can only be a variable.
     pub fn pattern(&mut self, pat: &Pat, may_fail: bool) -> ir::Pat {
-        let is_option = |path: &syn::Path, variant| path.segments.last().is_some_and(|last| last.ident == variant);
         match pat {
             Pat::Wild(_) => ir::Pat::Wild,
             Pat::Ident(name) if name.ident == "None" => ir::Pat::Absent,
-            Pat::Path(path) if is_option(&path.path, "None") => ir::Pat::Absent,
+            Pat::Path(path) if names_variant(&path.path, "None") => ir::Pat::Absent,
             Pat::Ident(name)
                 if may_fail && name.subpat.is_none() && name.ident.to_string().starts_with(char::is_uppercase) =>
             {
@@ -40,7 +40,7 @@ impl<'a> Lowering<'a> {
             }
             Pat::Paren(syn::PatParen { pat, .. }) | Pat::Type(syn::PatType { pat, .. }) => self.pattern(pat, may_fail),
             Pat::Reference(reference) => ir::Pat::Deref(self.pattern(&reference.pat, may_fail).into()),
-            Pat::TupleStruct(variant) if is_option(&variant.path, "Some") && variant.elems.len() == 1 => {
+            Pat::TupleStruct(variant) if names_variant(&variant.path, "Some") && variant.elems.len() == 1 => {
                 ir::Pat::Present(self.pattern(&variant.elems[0], may_fail).into())
             }
             Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {

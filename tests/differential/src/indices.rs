@@ -50,7 +50,8 @@ fn expand(rng: &mut Rng, template: &str, depth: u32) -> String {
     let mut parts = template.split('$');
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |code, part| {
-        let table = if rng.u32(..3) < depth { &["i", "i", "j", "j", "a", "b", "c", "(n as #)", "2#"] } else { INTEGERS };
+        let table =
+            if rng.u32(..3) < depth { &["i", "i", "j", "j", "a", "b", "c", "(n as #)", "2#"] } else { INTEGERS };
         let template = pick(rng, table);
         code + &expand(rng, template, depth + 1) + part
     })

@@ -221,7 +221,11 @@ fn one_loop(generator: &mut Generator) -> String {
     // These stay on the host: a float sum that must repeat bit for bit in an ordered loop, and a sum of `Body`s.
     let is_ordered =
         body.contains(".push(") || clauses.iter().any(|text| text.contains("scan") || text.contains("compose"));
-    let body = if is_ordered && body.contains("[i % cols] +=") || body.contains("] + Body {") { body.replace(RAN, "") } else { body };
+    let body = if is_ordered && body.contains("[i % cols] +=") || body.contains("] + Body {") {
+        body.replace(RAN, "")
+    } else {
+        body
+    };
     let inputs: String = generator.inputs.iter().map(String::as_str).collect();
     let clauses = if clauses.is_empty() { String::new() } else { format!("({})", clauses.join(", ")) };
     let closing = "}".repeat(header.body.matches('{').count());
