@@ -154,7 +154,7 @@ impl<'a> Elaborator<'a> {
         state.stamp.into_iter().for_each(|stamp| self.set(stamp, ZERO));
         state.filled.into_iter().for_each(|filled| self.set(filled, Operand::TRUE));
         if let Some(audit) = state.audit {
-            let start = if spec.op == Reduction::Sum { ZERO } else { self.to_real(seed.clone()) };
+            let start = if spec.op == Reduction::Sum { ZERO } else { self.real_of(seed.clone()) };
             self.set(audit, start);
         }
         self.program[fold].init = self.detached(|this| this.init_state(spec, &state, &seed));
@@ -172,7 +172,7 @@ impl<'a> Elaborator<'a> {
                 let (fits, verb) = if spec.op == Reduction::Sum {
                     (this.binary(BinOp::Eq, audit, ZERO), "add")
                 } else {
-                    let total = this.to_real(state.value.clone());
+                    let total = this.real_of(state.value.clone());
                     (
                         this.define(BOOL, Op::Builtin("fabs($0 - $1) <= 1e-6 * fabs($1)".into(), vec![audit, total])),
                         "multiply",
@@ -195,7 +195,7 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    pub fn to_real(&mut self, value: Value<'a>) -> Operand {
+    pub fn real_of(&mut self, value: Value<'a>) -> Operand {
         let value = self.operand(value);
         self.cast(value, REAL)
     }

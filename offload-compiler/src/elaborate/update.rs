@@ -96,7 +96,7 @@ impl<'a> Elaborator<'a> {
             self.combine_by_routine(spec, &state, place, value);
         } else {
             if let (Some(audit), Reduction::Product) = (state.audit, spec.op) {
-                let factor = self.to_real(value.clone());
+                let factor = self.real_of(value.clone());
                 self.grow_audit(spec, audit, factor);
             }
             let carries = state.audit.filter(|_| spec.op == Reduction::Sum).map(|audit| (audit, position));
