@@ -28,7 +28,6 @@ const FROM_C: &[(&str, &str)] = &[
     ("copysign(Self, Self)", "copysign"),
     ("rem|rem_assign(Self, Self)", "fmod"),
     ("abs_sub(Self, Self)", "fdim"),
-    ("hypot(Self, Self)", "hypot"),
     ("atan2(Self, Self)", "atan2"),
     // Exact under `fast_math` too: `__powf` gives NaN for every negative base.
     ("powf|pow(Self, Self)", "pow"),
@@ -61,6 +60,7 @@ const COMPOSED: &[(&str, &str)] = &[
     ("div_euclid(Self, Self)", "rt::float_div_euclid($0, $1)"),
     ("rem_euclid(Self, Self)", "rt::float_rem_euclid($0, $1)"),
     ("midpoint(Self, Self)", "rt::float_midpoint($0, $1)"),
+    ("hypot(Self, Self)", "rt::real_hypot($0, $1)"),
     ("asinh(Self)", "rt::real_asinh($0)"),
     ("acosh(Self)", "rt::real_acosh($0)"),
     ("atanh(Self)", "rt::real_atanh($0)"),

@@ -29,9 +29,9 @@ template <class T> struct Scratch {
 
 //@ wrapping_add wrapping_sub wrapping_mul
 namespace rt {
-template <class T> __device__ inline T wrapping_add(T a, T b) { return T(Wrapping<T>(a) + Wrapping<T>(b)); }
-template <class T> __device__ inline T wrapping_sub(T a, T b) { return T(Wrapping<T>(a) - Wrapping<T>(b)); }
-template <class T> __device__ inline T wrapping_mul(T a, T b) { return T(Wrapping<T>(a) * Wrapping<T>(b)); }
+template <class T> __device__ inline T wrapping_add(T a, T b) { return low_bits<T>(Wrapping<T>(a) + Wrapping<T>(b)); }
+template <class T> __device__ inline T wrapping_sub(T a, T b) { return low_bits<T>(Wrapping<T>(a) - Wrapping<T>(b)); }
+template <class T> __device__ inline T wrapping_mul(T a, T b) { return low_bits<T>(Wrapping<T>(a) * Wrapping<T>(b)); }
 }
 
 //@ least greatest

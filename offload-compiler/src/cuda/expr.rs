@@ -222,9 +222,9 @@ impl Emitter<'_> {
             Op::Not(a) => (format!("{}(~{})", self.types.name(&ty), self.exact(a)), false),
             Op::Cast(a) => match (self.program.prim_of(a), ty.prim()) {
                 (Some(from), Some(to)) if from.is_float() || to == Prim::F16 || from.bits() > 64 => {
-                    (self.template(&builtins::cast(from, to), &[a]), true)
+                    (self.template(&builtins::cast(from, to), &[a]), false)
                 }
-                _ => (format!("{}({})", self.types.name(&ty), self.loose(a)), false),
+                _ => (format!("{}({})", self.conversion(&ty), self.loose(a)), false),
             },
             Op::Select(..) => (self.template("$0 ? $1 : $2", &operands), true),
             Op::Min(..) => (self.template("rt::least($0, $1)", &operands), false),
@@ -244,7 +244,7 @@ impl Emitter<'_> {
             }
             Op::Within(a) | Op::Running(_, a) => (self.exact(a), false),
             Op::Builtin(ref code, _) => {
-                (format!("{}({})", self.types.name(&ty), self.template(code, &operands)), false)
+                (format!("{}({})", self.conversion(&ty), self.template(code, &operands)), false)
             }
             Op::AddressOf { ref place, .. } => (format!("{}(&{})", self.types.name(&ty), self.place(place)), false),
             Op::Atomic(ref code, ref place, _) => {
@@ -260,6 +260,12 @@ impl Emitter<'_> {
         } else {
             Code { text, compound, volatile }
         }
+    }
+
+    /// The function that converts a value to `ty`.
+    fn conversion(&mut self, ty: &Ty) -> String {
+        let name = self.types.name(ty);
+        if matches!(ty, Ty::Prim(Prim::I16 | Prim::U16)) { format!("rt::low_bits<{name}>") } else { name }
     }
 
     fn binary(&mut self, op: BinOp, a: Operand, b: Operand) -> (String, bool) {

@@ -83,7 +83,7 @@ template <class T, class I> __device__ inline Complex<T> c_powi(Complex<T> base,
 
 //@ c_norm c_arg
 namespace rt {
-template <class T> __device__ inline T c_norm(Complex<T> a) { return ::hypot(a.re, a.im); }
+template <class T> __device__ inline T c_norm(Complex<T> a) { return real_hypot(a.re, a.im); }
 template <class T> __device__ inline T c_arg(Complex<T> a) { return ::atan2(a.im, a.re); }
 }
 

@@ -69,6 +69,15 @@ template <class T> __device__ inline T float_midpoint(T a, T b) {
 }
 }
 
+//@ real_hypot
+namespace rt {
+// CUDA's rounding error can carry the largest finite number to infinity, though the other side adds nothing to it.
+template <class T> __device__ inline T real_hypot(T a, T b) {
+  const T large = ::fmax(::fabs(a), ::fabs(b)), small = ::fmin(::fabs(a), ::fabs(b));
+  return small < large * T(0x1p-27) ? large : ::hypot(a, b);
+}
+}
+
 //@ real_asinh real_acosh real_atanh
 namespace rt {
 // std has its own formulas for these, which differ from C's by more than a few ULPs near the ends of their domains.

@@ -12,7 +12,7 @@ template <class T> __device__ inline bool add_overflows(T a, T b) {
 //@ sub_overflows
 namespace rt {
 template <class T> __device__ inline bool sub_overflows(T a, T b) {
-  if constexpr (is_signed<T>()) return ((a ^ b) & (a ^ T(Wrapping<T>(a) - Wrapping<T>(b)))) < 0;
+  if constexpr (is_signed<T>()) return ((a ^ b) & (a ^ low_bits<T>(Wrapping<T>(a) - Wrapping<T>(b)))) < 0;
   else return a < b;
 }
 }
@@ -37,7 +37,7 @@ template <class U> __device__ inline U mul_high(U a, U b) {
 namespace rt {
 template <class T> __device__ inline bool mul_overflows(T a, T b) {
   typedef Wrapping<T> W;
-  T low = T(W(a) * W(b));
+  T low = low_bits<T>(W(a) * W(b));
   if constexpr (!is_signed<T>()) return mul_high(a, b) != 0;
   else if constexpr (sizeof(T) <= 4) return i64(a) * b != low;
   else return T(mul_high(W(a), W(b)) - (a < 0 ? W(b) : W(0)) - (b < 0 ? W(a) : W(0))) != (low < 0 ? -1 : 0);
@@ -55,7 +55,7 @@ template <class U> __device__ inline U carrying_mul_high(U a, U b, U c, U d) {
 
 //@ wrapping_abs
 namespace rt {
-template <class T> __device__ inline T wrapping_abs(T a) { return is_negative(a) ? T(0 - Wrapping<T>(a)) : a; }
+template <class T> __device__ inline T wrapping_abs(T a) { return is_negative(a) ? low_bits<T>(0 - Wrapping<T>(a)) : a; }
 }
 
 //@ div_overflows wrapping_div wrapping_rem

@@ -26,6 +26,21 @@ template <> struct Width<8> { typedef u64 Wrapping; };
 template <class T> using Wrapping = typename Width<sizeof(T)>::Wrapping;
 }
 
+//@ low_bits
+namespace rt {
+// `T(x)`. A 16-bit result is hidden from the optimiser until it is cut: CUDA 13.0 assembles a 16-bit negation or
+// absolute value of -32768 as +32768.
+template <class T, class X> __device__ inline T low_bits(X x) {
+  if constexpr (sizeof(T) == 2) {
+    u32 bits = u32(x);
+    asm("" : "+r"(bits));
+    return T(bits);
+  } else {
+    return T(x);
+  }
+}
+}
+
 //@ u128 i128
 typedef unsigned __int128 u128;
 typedef __int128 i128;

@@ -218,8 +218,9 @@ impl<'a> Lowering<'a> {
         if flipped && op == BinOp::Mul {
             return self.require(span, quote!(commutes), names::placed(&quote!(#total), span));
         }
-        let value =
-            matches!(op, BinOp::Add | BinOp::Mul).then(|| self.tie(if flipped { &binary.left } else { &binary.right }));
+        // An array's elements are either summed number by number or updated in order, and both allow `-`.
+        let regroups = matches!(op, BinOp::Add | BinOp::Mul) || op == BinOp::Sub && !updated.path.is_empty();
+        let value = regroups.then(|| self.tie(if flipped { &binary.left } else { &binary.right }));
         self.check_regrouping(span, &total, value.as_ref(), true);
     }
 

@@ -90,7 +90,8 @@ impl Compiler {
 
 fn options(version: Version, card: &Properties, source: &str, fast_math: bool) -> Vec<String> {
     let mut options = vec!["--std=c++17", "--generate-line-info"];
-    options.push(if fast_math { "--use_fast_math" } else { "--fmad=false" });
+    // Not `--use_fast_math`: that also flushes subnormals, and gives NaN for any power of a negative number.
+    options.push(if fast_math { "--fmad=true" } else { "--fmad=false" });
     if source.contains("__int128") {
         options.push("--device-int128");
     }
