@@ -5,7 +5,7 @@
 
 use super::Elaborator;
 use super::builder::{SIZE, ZERO};
-use crate::ir::{BinOp, Block, FoldId, Label, Op, Operand, Order, Origin, Root, Statement, Stmt, VarId};
+use crate::ir::{BinOp, Block, FoldId, Label, Op, Operand, Order, Origin, Root, Statement, Step, Stmt, VarId};
 use crate::problem::{Location, Problem};
 use crate::walk::{self, Touch};
 use std::collections::HashMap;
@@ -38,7 +38,9 @@ impl Elaborator<'_> {
             }
             let mut flow = Assignment { var, at_labels: HashMap::new(), early_read: None };
             flow.through(body, false);
-            if let Some(read_at) = flow.early_read {
+            if let Some(read_at) = flow.early_read.filter(|_| !whole && is_taken_whole(body, var)) {
+                self.problems.push(taken_whole(&self.program[var].name, read_at, written_at));
+            } else if let Some(read_at) = flow.early_read {
                 self.problems.push(carried(
                     &self.program[var].name,
                     read_at,
@@ -160,6 +162,31 @@ fn suggested_operator(body: &Block, var: VarId) -> Option<&'static str> {
         _ => {}
     });
     found
+}
+
+/// Whether the body both writes the elements of a field of `var` and uses all of `var`.
+fn is_taken_whole(body: &Block, var: VarId) -> bool {
+    let any = |test: fn(&[Step], Touch) -> bool| {
+        walk::any(body, &mut |stmt| {
+            stmt.touch().is_some_and(|(place, touch)| place.root == Root::Var(var) && test(&place.path, touch))
+        })
+    };
+    any(|path, touch| {
+        touch.writes() && matches!(path, [Step::Field(..), .., Step::Index(_)] | [Step::Field(..), Step::Index(_), ..])
+    }) && any(|path, _| path.is_empty())
+}
+
+fn taken_whole(name: &str, read_at: Location, written_at: Location) -> Problem {
+    let message =
+        format!("all of `{name}` is used here, while other iterations write the elements of one of its fields");
+    Problem::new(read_at, message)
+        .help(format!(
+            "a method takes every field; pass a routine only those that it reads, as in `index({name}.width, x, y)`"
+        ))
+        .help(format!(
+            "or move those fields and their methods to a struct of their own, as in `{name}.grid.index(x, y)`"
+        ))
+        .with(written_at, format!("the field is written on line {}", written_at.line))
 }
 
 fn carried(name: &str, read_at: Location, written_at: Location, operator: Option<&str>) -> Problem {

@@ -373,6 +373,18 @@ impl<'a> Lowering<'a> {
         let slot = self.slot(span, quote!(function), quote!(#probe));
         self.is_light &= std.is_some();
         if name == "from_fn" {
+            // Through the link, rustc no longer knows that the closure takes an index.
+            if let Some(element @ Expr::Closure(_)) = call.args.first() {
+                self.witness.change(self.nodes.number(element), Vec::new(), |mut element, _| {
+                    if let Expr::Closure(closure) = &mut element
+                        && let Some(index) =
+                            closure.inputs.first_mut().filter(|index| !matches!(index, syn::Pat::Type(_)))
+                    {
+                        *index = syn::Pat::Type(syn::parse_quote!(#index: ::core::primitive::usize));
+                    }
+                    element
+                });
+            }
             let result = self.tie(expr);
             self.answer(span, quote!(or_result), quote!(#result));
         }

@@ -199,7 +199,9 @@ impl<'a> Lowering<'a> {
                 target.example("mine")
             );
             let other = if target.ir.is_array {
-                format!("to use the finished `{name}`, read it in a second loop")
+                format!(
+                    "to use the finished `{name}`, read it in a second loop; to update it, index it, since a sub-slice, a reference or an iterator counts as a read"
+                )
             } else {
                 format!("to see what the earlier iterations have made of it, write `scan({op}: {name})` instead")
             };
