@@ -7,6 +7,8 @@ pub mod builtins;
 mod check;
 pub mod cuda;
 mod elaborate;
+pub mod exactness;
+pub mod host;
 pub mod ir;
 mod plan;
 pub mod prelude;
@@ -22,6 +24,6 @@ mod walk;
 
 pub use check::{Review, review};
 pub use elaborate::vocabulary;
-pub use plan::{Plan, Verdict};
+pub use plan::Plan;
 pub use specialise::false_claim;
 pub use survey::Input;

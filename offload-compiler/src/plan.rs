@@ -1,7 +1,8 @@
 //! One instantiation of a loop or region, from its IR to its kernels.
 
 use crate::cuda::{self, Kernel};
-use crate::ir::{ArrayId, Program, Storage};
+use crate::host::{self, Verdict};
+use crate::ir::Program;
 use crate::schedule::{self, Launch, Machine, Refusal, Schedule};
 use crate::survey::{Facts, Input, Inputs};
 use crate::unit::Unit;
@@ -11,14 +12,6 @@ use crate::{check, report, specialise};
 pub struct Plan {
     program: Program,
     inputs: Inputs,
-}
-
-/// What the launch test says about a loop on the host.
-pub struct Verdict {
-    /// A guess at the statements that it runs.
-    pub work: u64,
-    /// The captures whose elements its iterations must claim, or why they must run in order.
-    pub claims: Result<Vec<usize>, Refusal>,
 }
 
 impl Plan {
@@ -40,16 +33,7 @@ impl Plan {
 
     /// How to run a loop on CPU threads.
     pub fn test(&self, inputs: &[i128]) -> Verdict {
-        let facts = Facts::of(&self.program, &self.inputs, inputs);
-        let reached = schedule::main_loop(&self.program).filter(|code| facts.loops.contains_key(&code.counter));
-        let directive = reached.and_then(|code| Some((code, code.parallel.as_ref()?)));
-        let claims = directive.map_or(Ok(Vec::new()), |(code, directive)| {
-            schedule::loops::claims(&self.program, &facts, code, directive)
-        });
-        let capture = |array: ArrayId| {
-            if let Storage::Capture(capture) = self.program[array].storage { Some(capture) } else { None }
-        };
-        Verdict { work: facts.work, claims: claims.map(|claims| claims.into_iter().filter_map(capture).collect()) }
+        host::verdict(&self.program, &Facts::of(&self.program, &self.inputs, inputs))
     }
 
     /// How to run on a GPU.

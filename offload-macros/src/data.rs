@@ -44,6 +44,20 @@ pub fn introduce_guards(signature: &Signature, body: &mut Block, errors: &mut Er
     guarding.count
 }
 
+/// Puts `code` under `data` for `containers`, each with whether it is written. Returns the guards' declarations.
+pub fn guard_all(
+    code: &mut Expr,
+    containers: Vec<(Path, bool)>,
+    bindings: &Bindings,
+    errors: &mut Errors,
+) -> proc_macro2::TokenStream {
+    // The numbers of the user's own guards are lower.
+    let mut guarding = Guarding { bindings: bindings.clone(), guards: Vec::new(), count: 1000, errors };
+    let guards = containers.into_iter().map(|(path, is_written)| guarding.open_as(path, is_written)).collect();
+    guarding.visit_inside(code);
+    guards
+}
+
 /// Whether code surely changes a container, and whether it may.
 struct Changes<'a> {
     path: &'a Path,
@@ -120,6 +134,12 @@ impl Guarding<'_> {
         changes.visit_expr(code);
         let exclusive =
             changes.surely || is_mut && changes.possibly || is_mut_ref && (changes.possibly || path.steps.is_empty());
+        Some(self.open_as(path, exclusive))
+    }
+
+    fn open_as(&mut self, path: Path, exclusive: bool) -> proc_macro2::TokenStream {
+        let binding = self.bindings.position(&Name::of(&path.root));
+        let (place, is_mut) = (&path, binding.is_some_and(|at| self.bindings.0[at].is_mut));
         let (name, span) = (names::guard(self.count, &path.shown()), path.root.span());
         let rt = names::placed(&names::runtime(), span);
         let reborrows = exclusive && !is_mut && path.steps.is_empty();
@@ -130,7 +150,7 @@ impl Guarding<'_> {
         };
         self.count += 1;
         self.guards.push(Guard { binding, path, name: name.clone(), reborrows });
-        Some(quote!(#[allow(unused_mut)] let mut #name = #guard;))
+        quote!(#[allow(unused_mut)] let mut #name = #guard;)
     }
 
     /// The variables that clauses name are mentions too.

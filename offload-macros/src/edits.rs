@@ -118,6 +118,11 @@ impl Edits {
         self.probes.entry(node).or_insert((whole, Vec::new())).1.push(probe);
     }
 
+    /// Changes `node` before any other edit does.
+    pub fn change_first(&mut self, node: Node, edit: impl Fn(Expr) -> Expr + 'static) {
+        self.edits.entry(node).or_default().insert(0, Box::new(move |expr, _| edit(expr)));
+    }
+
     /// Adds statements after a `let` that has no value.
     pub fn after_declaration(&mut self, declaration: usize, statements: TokenStream) {
         self.after_declarations.insert(declaration, statements);

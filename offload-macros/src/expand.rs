@@ -1,4 +1,4 @@
-//! What a loop or a region expands to.
+//! What a loop expands to, and the parts of that which a region shares.
 //!
 //! ```text
 //! let header's numbers = ..;
@@ -13,7 +13,6 @@ use crate::bindings::{Bindings, Name};
 use crate::clause::Clauses;
 use crate::edits::Edits;
 use crate::errors::Errors;
-use crate::function::Expander;
 use crate::header::Hoisted;
 use crate::lower::{Capture, Lowering, Mode, anchor};
 use crate::prepare::Prepare;
@@ -35,11 +34,11 @@ pub struct Surroundings {
 }
 
 /// The part of an expansion that loops and regions share.
-struct Launch {
+pub struct Launch {
     /// Declares the site, the probes and the borrows.
-    preamble: TokenStream,
+    pub preamble: TokenStream,
     /// The runtime's `Launch`.
-    launch: TokenStream,
+    pub launch: TokenStream,
 }
 
 pub fn report(lowering: &mut Lowering, problems: Vec<Problem>) {
@@ -58,7 +57,7 @@ pub fn report(lowering: &mut Lowering, problems: Vec<Problem>) {
 }
 
 /// Reviews the lowered code, and fills in what it does to each capture.
-fn review(
+pub fn review(
     lowering: &mut Lowering,
     body: ir::Expr,
     captures: &mut [Capture],
@@ -74,7 +73,7 @@ fn review(
     (lowering.errors.len() == errors_before).then_some(review)
 }
 
-fn launch(lowering: &mut Lowering, code: &Expr, captures: &[Capture], source: &ir::Source) -> Launch {
+pub fn launch(lowering: &mut Lowering, code: &Expr, captures: &[Capture], source: &ir::Source) -> Launch {
     let (rt, witness, describe) = (lowering.rt.clone(), lowering.witness.apply(code, 0), names::generated("describe"));
     let (mut shown, mut borrows, mut variables) = (TokenStream::new(), TokenStream::new(), Vec::new());
     for (number, Capture { path, usage, .. }) in captures.iter().enumerate() {
@@ -157,8 +156,9 @@ pub fn parallel_loop(
     let mut captures = lowering.captures(&surroundings.discarded);
     let review = review(&mut lowering, body, &mut captures, clauses, errors_before)?;
     let host = names::generated("host");
-    let on_host = host::closure(&mut lowering, &code, &captures, clauses.independence, &host)?;
+    let on_host = host::closure(&mut lowering, &code, &captures, clauses.independence, &review.first_pass, &host)?;
     let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review.source);
+    let (rt, runs) = (&lowering.rt, names::generated("runs"));
     let (lets, unlinted, on_gpu) = (&hoisted.lets, names::unlinted(), names::generated("on_gpu"));
     let condition = clauses.condition.as_ref().map_or(quote!(true), ToTokens::to_token_stream);
     Some(quote!(#(#attributes)* {
@@ -168,55 +168,8 @@ pub fn parallel_loop(
             #unlinted
             {
                 #preamble
-                if let ::core::option::Option::Some(#host) = #launch.run_loop(#on_gpu) { #on_host }
-            }
-        }
-    }))
-}
-
-pub fn region(
-    code: &Expr,
-    clauses: &Clauses,
-    surroundings: &Surroundings,
-    expander: &mut Expander,
-) -> Option<TokenStream> {
-    let (mut code, errors_before, on_gpu, fallback) =
-        (code.clone(), expander.errors.len(), names::generated("on_gpu"), names::generated("region"));
-    let attributes = crate::clause::attributes(&mut code).map(std::mem::take).unwrap_or_default();
-    // On the host it is ordinary code, whose loops report their own mistakes.
-    let mut on_host = code.clone();
-    let outer = expander.on_gpu.replace((parse_quote!(#fallback.on_gpu), clauses.fast_math));
-    syn::visit_mut::visit_expr_mut(expander, &mut on_host);
-    expander.on_gpu = outer;
-    if expander.errors.len() > errors_before {
-        return None;
-    }
-
-    Prepare { bindings: surroundings.bindings.clone() }.visit_expr_mut(&mut code);
-    let mut lowering =
-        Lowering::new(Mode::Region, &surroundings.function, &surroundings.bindings, &code, expander.errors);
-    let body = lowering.expr(&code);
-    let mut captures = lowering.captures(&surroundings.discarded);
-    let review = review(&mut lowering, body, &mut captures, clauses, errors_before)?;
-    let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review.source);
-    let (rt, unlinted, exchanges, exchange) =
-        (&lowering.rt, names::unlinted(), names::generated("exchanges"), names::generated("exchange"));
-    let condition = clauses.condition.as_ref().map_or(quote!(true), ToTokens::to_token_stream);
-    let pairs = review.swaps.iter().map(|(a, b)| quote!((#a, #b)));
-    let swaps = review.swaps.iter().enumerate().map(|(number, &(a, b))| {
-        let (a, b) = (&captures[a].path, &captures[b].path);
-        quote!(#number => ::core::mem::swap(&mut #a, &mut #b),)
-    });
-    Some(quote!(#(#attributes)* {
-        let #on_gpu: bool = #condition;
-        #unlinted
-        let #exchanges = { #preamble #launch.run_region(#on_gpu, &[#(#pairs),*]) };
-        match #exchanges {
-            #unlinted
-            ::core::result::Result::Ok(#exchanges) => for #exchange in #exchanges { match #exchange { #(#swaps)* _ => {} } },
-            ::core::result::Result::Err(#fallback) => {
-                let _: &#rt::RegionOnHost = &#fallback;
-                let (): () = #on_host;
+                let mut #runs = #rt::Runs::new(#on_gpu);
+                while let ::core::option::Option::Some(#host) = #launch.next_host(&mut #runs) { #on_host }
             }
         }
     }))

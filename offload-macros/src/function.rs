@@ -140,7 +140,7 @@ impl Expander<'_> {
         let expanded = match (&*expr, misplaced) {
             _ if clauses.broken => None,
             (Expr::Block(_) | Expr::While(_) | Expr::Loop(_) | Expr::ForLoop(_), None) if clauses.region => {
-                expand::region(expr, &clauses, &surroundings, self)
+                crate::region::expand(expr, &clauses, &surroundings, self)
             }
             (_, Some(name)) if clauses.region => {
                 self.errors.report(

@@ -3,11 +3,12 @@
 use crate::bindings::{Path, bare};
 use crate::header::Sources;
 use crate::lower::{Capture, Context, Key, Lowering, spec_name, state_name};
-use crate::names;
+use crate::{first_pass, names};
+use offload_compiler::host::FirstPass;
 use offload_compiler::syntax::{Independence, Reduction, TargetId, Usage};
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::Expr;
+use syn::{Expr, Stmt};
 
 /// The variable that holds a capture's borrow.
 pub fn capture_name(number: usize, path: &Path) -> Ident {
@@ -17,6 +18,8 @@ pub fn capture_name(number: usize, path: &Path) -> Ident {
 /// The pieces of the code around the closure, in the order in which they run.
 #[derive(Default)]
 struct Pieces {
+    /// The most stretches that each array target allows.
+    limits: Vec<TokenStream>,
     before: TokenStream,
     /// At the start of a stretch, and of each iteration.
     start: TokenStream,
@@ -25,6 +28,11 @@ struct Pieces {
     states: Vec<(Ident, Ident)>,
     merge: TokenStream,
     after: TokenStream,
+    /// The states of the scans, and how their first pass merges them.
+    scans: Vec<(Ident, Ident)>,
+    merge_scans: TokenStream,
+    /// Gives a debugger the user's names, at the start of a stretch.
+    shown: TokenStream,
 }
 
 struct Builder<'a, 'b> {
@@ -47,10 +55,12 @@ pub fn closure(
     code: &Expr,
     captures: &[Capture],
     independence: Independence,
+    pass: &FirstPass,
     host: &Ident,
 ) -> Option<TokenStream> {
     let Expr::ForLoop(header) = code else { unreachable!("only a `for` is offloaded") };
-    let [count, most, source, stretch, at] = ["count", "most", "source", "stretch", "at"].map(names::generated);
+    let [count, source, stretch, cuts, division, prefixes] =
+        ["count", "source", "stretch", "cuts", "division", "prefixes"].map(names::generated);
     let body = lowering.nodes.number(&header.expr) + crate::edits::Nodes::of(&header.expr).all.len() as u32;
     let (rt, errors_before) = (lowering.rt.clone(), lowering.errors.len());
     let mut builder = Builder { lowering, captures, pieces: Pieces::default(), host, independence, body };
@@ -60,33 +70,86 @@ pub fn closure(
         captures.iter().enumerate().map(|(number, capture)| builder.view(number, capture)).collect();
     let iterator = builder.source(&header.expr);
     captures.iter().enumerate().for_each(|(number, capture)| builder.capture(number, capture));
+    let inner = builder.share_inner_loop(header).map_or(quote!(None), |node| quote!(Some(#node)));
 
-    let Pieces { before, start, each, states, merge, after } = builder.pieces;
-    let Expr::ForLoop(syn::ExprForLoop { label, pat, body, .. }) = lowering.host.apply(code, 0) else {
-        unreachable!("no edit replaces the loop")
-    };
+    let Pieces { limits, before, start, each, states, merge, after, scans, merge_scans, shown } = builder.pieces;
     let (earlier, later): (Vec<_>, Vec<_>) = states.into_iter().unzip();
+    let (running, later_running): (Vec<_>, Vec<_>) = scans.into_iter().unzip();
+    let (whole, mut first, mut resume) = (iterations(lowering, code, &each), TokenStream::new(), TokenStream::new());
+    let scans = if running.is_empty() {
+        quote!(Absent)
+    } else if first_pass::leave_out(code, &lowering.nodes, pass, &mut lowering.host) {
+        let contributions = iterations(lowering, code, &each);
+        first = quote! {
+            let #prefixes = #host.prefixes(&mut #division, |#stretch| {
+                let #source = #source;
+                #start
+                #contributions
+                (#(#running,)*)
+            }, |(#(#running,)*), (#(#later_running,)*)| { #merge_scans });
+        };
+        resume = quote! {
+            if let ::core::option::Option::Some((#(#later_running,)*)) = #rt::host::earlier(&#prefixes, &#stretch) {
+                #(#running = #later_running;)*
+            }
+        };
+        let lines = || lowering.nodes.all.iter().map(|node| crate::lower::anchor(node).start().line as u32);
+        let (first_line, last_line) = (lines().min(), lines().max());
+        quote!(Separated(#first_line..=#last_line))
+    } else {
+        quote!(Inseparable)
+    };
     (lowering.errors.len() == errors_before).then(|| {
         quote! {
             #specs
             #views
             let #source = #iterator;
-            let (#count, mut #most) = (#rt::host::count(&#source), #rt::host::MOST_STRETCHES);
+            let #count = #rt::host::count(&#source);
+            let #cuts = #rt::host::Cuts { inner: ::core::option::Option::#inner, scans: #rt::host::Scans::#scans };
+            let mut #division = #host.divide(#count, &#cuts, || #rt::host::MOST_STRETCHES #(.min(#limits))*);
             #before
-            let (#(#earlier,)*) = #host.run(#count, #most, |#stretch| {
+            #first
+            let (#(#earlier,)*) = #host.run(&#division, &#cuts, |#stretch| {
                 let #source = #source;
                 #start
-                #label for #at in #stretch.iterations.clone() {
-                    // SAFETY: the stretches divide `0..count` among them.
-                    let #pat = unsafe { #rt::host::item(&#source, #at) };
-                    #each
-                    #body
-                }
+                #resume
+                #shown
+                #whole
                 (#(#earlier,)*)
             }, |(#(#earlier,)*), (#(#later,)*)| { #merge });
             #after
         }
     })
+}
+
+/// The loop over one stretch, with the edits that have been noted so far.
+fn iterations(lowering: &Lowering, code: &Expr, each: &TokenStream) -> TokenStream {
+    let ([source, stretch, at], rt) = (["source", "stretch", "at"].map(names::generated), &lowering.rt);
+    // `private` puts a block around the loop.
+    let mut statements = match lowering.host.apply(code, 0) {
+        Expr::Block(around) => around.block.stmts,
+        code => vec![Stmt::Expr(code, None)],
+    };
+    let Some(Stmt::Expr(Expr::ForLoop(syn::ExprForLoop { label, pat, body, .. }), _)) = statements.pop() else {
+        unreachable!("no edit replaces the loop")
+    };
+    quote! {
+        #(#statements)*
+        #label for #at in #stretch.iterations.clone() {
+            // SAFETY: the stretches divide `0..count` among them, and repeat a position only if its item is not exclusive.
+            let #pat = unsafe { #rt::host::item(&#source, #at) };
+            #each
+            #body
+        }
+    }
+}
+
+/// The declaration of a variable that has the user's name for `path`, where only a debugger finds it.
+fn for_debugger(path: &Path, value: TokenStream) -> TokenStream {
+    let name = path.shown().replace("r#", "").replace('.', "__").replace('*', "");
+    let Ok(mut name) = syn::parse_str::<Ident>(&name) else { return TokenStream::new() };
+    name.set_span(Span::mixed_site());
+    quote!(#[cfg(debug_assertions)] let #name = #value;)
 }
 
 impl Builder<'_, '_> {
@@ -101,6 +164,32 @@ impl Builder<'_, '_> {
                 replaces_nan: #replaces_nan, last_wins: #last_wins, by_fields: #by_fields,
             };
         }
+    }
+
+    /// Lets several stretches share the range of the loop that ends the body, and returns that loop's node.
+    ///
+    /// Each of them repeats what comes before it, so that must borrow nothing that is written.
+    fn share_inner_loop(&mut self, outer: &syn::ExprForLoop) -> Option<u32> {
+        let (Stmt::Expr(code @ Expr::ForLoop(inner), _), before) = outer.body.stmts.split_last()? else { return None };
+        let Expr::Range(syn::ExprRange { start: Some(_), end: Some(_), limits: syn::RangeLimits::HalfOpen(_), .. }) =
+            bare(&inner.expr)
+        else {
+            return None;
+        };
+        let node = self.lowering.nodes.number(code);
+        let is_written = |key: &Key| {
+            self.captures.iter().any(|capture| capture.usage != Usage::Read && key.starts_with(&capture.key))
+        };
+        let borrows =
+            self.lowering.mentions.iter().any(|mention| (1..node).contains(&mention.node) && is_written(&mention.key));
+        if borrows || !before.iter().all(|statement| matches!(statement, Stmt::Local(_))) {
+            return None;
+        }
+        let (rt, stretch) = (self.lowering.rt.clone(), names::generated("stretch"));
+        self.lowering
+            .host
+            .wrap(self.lowering.nodes.number(&inner.expr), move |range| quote!(#rt::host::share(#range, &#stretch)));
+        Some(node)
     }
 
     /// The mentions of a capture within the loop's body: each one's node, path and context.
@@ -127,6 +216,15 @@ impl Builder<'_, '_> {
         match capture.usage {
             // SAFETY: only this launch's iterations use it, and `Host::run` tests that they may run together.
             Usage::Elements | Usage::Bins => quote!(let #view = unsafe { #rt::host::view_mut(&#borrow) };),
+            Usage::Assigned
+                if self
+                    .lowering
+                    .targets
+                    .iter()
+                    .any(|it| it.is_outermost && it.key == capture.key && it.ir.by_fields) =>
+            {
+                quote!(let #view = #rt::host::view_of_one(&#borrow);)
+            }
             Usage::Read if indexed() => quote_spanned!(span=> let #view = #rt::host::view(&#borrow);),
             _ => TokenStream::new(),
         }
@@ -183,6 +281,13 @@ impl Builder<'_, '_> {
                         self.replace(node, path.rest(fields, quote_spanned!(path.root.span()=> (*#near))));
                     }
                 }
+                let path = &capture.path;
+                self.pieces.shown.extend(match (is_indexed, is_used) {
+                    (true, _) => for_debugger(path, quote!(#rt::host::shown(&#view))),
+                    // A debugger shows what a closure captures by value and by name.
+                    (false, true) => quote!(#[cfg(debug_assertions)] let _ = &#path;),
+                    (false, false) => TokenStream::new(),
+                });
                 self.pieces.start.extend(is_indexed.then(|| quote!(let #view = #view;)));
                 self.pieces
                     .start
@@ -192,7 +297,7 @@ impl Builder<'_, '_> {
             (Usage::Pushed, _) => {
                 let ((state, later), empty) =
                     (self.state(format!("pushed{number}")), names::generated(format!("empty{number}")));
-                mentions.into_iter().for_each(|(node, ..)| self.replace(node, quote!(#state)));
+                mentions.into_iter().for_each(|(node, ..)| self.replace(node, quote!(#state.items)));
                 self.pieces.before.extend(quote!(let #empty = #rt::host::nothing_pushed(&#borrow);));
                 self.pieces.start.extend(quote!(let mut #state = #empty();));
                 self.pieces.merge.extend(quote!(#rt::host::merge_pushed(#state, #later);));
@@ -216,6 +321,7 @@ impl Builder<'_, '_> {
                 }
                 self.pieces.before.extend(quote!(let #before = #rt::host::before(&#borrow);));
                 self.pieces.start.extend(quote!(let mut #state = #rt::host::unwritten(#before);));
+                self.pieces.shown.extend(for_debugger(&capture.path, quote!(&raw const #state.value)));
                 if !self
                     .lowering
                     .targets
@@ -249,14 +355,18 @@ impl Builder<'_, '_> {
         }
         mentions.into_iter().for_each(|(node, ..)| self.replace(node, quote!(#view)));
         self.pieces.start.extend(quote!(let mut #view = #view;));
-        if self.independence == Independence::Checked {
+        self.pieces.shown.extend(for_debugger(&capture.path, quote!(#rt::host::shown(&#view))));
+        if self.independence != Independence::Unclaimed {
+            let is_trusted = self.independence == Independence::Trusted;
             let (claims, at, host, borrow) = (
                 names::generated(format!("claims{number}")),
                 names::generated("at"),
                 self.host,
                 capture_name(number, &capture.path),
             );
-            self.pieces.before.extend(quote!(let #claims = #rt::host::claims(&#host, #number, &#borrow, #name);));
+            self.pieces
+                .before
+                .extend(quote!(let #claims = #rt::host::claims(&#host, #number, #is_trusted, &#borrow, #name);));
             self.pieces.each.extend(quote!(let mut #view = #rt::host::claiming(#view, &#claims, #at);));
         }
     }
@@ -268,24 +378,22 @@ impl Builder<'_, '_> {
             view_name(number, &capture.path),
             spec_name(id),
         );
-        let [count, most, stretch, before] =
-            ["count", "most", "stretch", &format!("before{number}")].map(names::generated);
+        let [count, division, stretch, before] =
+            ["count", "division", "stretch", &format!("before{number}")].map(names::generated);
         let (state, later) = self.state(format!("target{id}"));
         debug_assert_eq!(state, state_name(id));
         mentions.iter().for_each(|(node, ..)| self.replace(*node, quote!(#view)));
         let (target, pieces) = (&self.lowering.targets[id as usize], &mut self.pieces);
         if target.ir.is_array || target.ir.by_fields {
-            pieces.before.extend((!target.ir.is_array).then(|| quote!(let #view = #rt::host::view_of_one(&#borrow);)));
-            pieces.before.extend(quote! {
-                #most = #most.min(#rt::host::most_stretches(&#view, &#spec, #count));
-                let #before = #rt::host::starting_bins(&#view, &#spec, #most);
-            });
+            pieces.limits.push(quote!(#rt::host::most_stretches(&#view, &#spec, #count)));
+            pieces.before.extend(quote!(let #before = #rt::host::starting_bins(&#view, &#spec, &#division);));
             pieces.start.extend(quote!(let mut #state = #rt::host::begin_bins(#view, &#before, &#spec, &#stretch);));
+            pieces.shown.extend(for_debugger(&capture.path, quote!(#rt::host::shown(&#state.view))));
             pieces.merge.extend(quote!(#rt::host::merge_bins(#state, #later, &#spec);));
             return pieces.after.extend(quote!(#rt::host::finish_bins(#state, &#spec);));
         }
         pieces.before.extend(quote!(let #before = #rt::host::before(&#borrow);));
-        pieces.before.extend(target.ir.is_scan.then(|| quote!(#most = 1;)));
+        pieces.shown.extend(for_debugger(&capture.path, quote!(&raw const #state.value)));
         pieces.start.extend(quote!(let mut #state = #rt::host::begin(#before, &#spec, &#stretch);));
         let companions =
             self.captures.iter().enumerate().filter(|(_, capture)| target.companions.contains(&capture.key));
@@ -294,13 +402,20 @@ impl Builder<'_, '_> {
                 (names::generated(format!("last{number}")), names::generated(format!("later_last{number}")))
             })
             .unzip();
-        pieces.merge.extend(match target.ir.op {
+        let merge = match target.ir.op {
             _ if !mine.is_empty() => {
                 quote!(if #rt::host::merge_winner(#state, #later, &#spec) { #(*#mine = #theirs;)* })
             }
             Reduction::Min | Reduction::Max => quote!(#rt::host::merge_extreme(#state, #later, &#spec);),
             _ => quote!(#rt::host::merge(#state, #later, &#spec);),
-        });
+        };
+        if target.ir.is_scan {
+            pieces.merge_scans.extend(merge);
+            pieces.merge.extend(quote!(#rt::host::merge_running(#state, #later);));
+            pieces.scans.push((state.clone(), later));
+        } else {
+            pieces.merge.extend(merge);
+        }
         pieces.after.extend(quote!(#rt::host::finish(&#borrow, #state, &#spec);));
     }
 }

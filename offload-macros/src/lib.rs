@@ -8,6 +8,7 @@ mod derive;
 mod edits;
 mod errors;
 mod expand;
+mod first_pass;
 mod function;
 mod header;
 mod host;
@@ -15,6 +16,7 @@ mod lower;
 mod names;
 mod prepare;
 mod recursion;
+mod region;
 mod routine;
 
 use proc_macro::TokenStream;

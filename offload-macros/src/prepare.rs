@@ -37,14 +37,26 @@ impl VisitMut for Parenthesise {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         syn::visit_mut::visit_expr_mut(self, expr);
         if let Expr::Group(group) = expr {
-            let inner = std::mem::replace(&mut *group.expr, Expr::PLACEHOLDER);
-            let stands_alone =
-                matches!(inner, Expr::Lit(_) | Expr::Path(_) | Expr::Block(_) | Expr::ForLoop(_) | Expr::Paren(_));
+            let mut inner = std::mem::replace(&mut *group.expr, Expr::PLACEHOLDER);
+            // As in `#[offload] $code`.
+            if let Some(attributes) = crate::clause::attributes(&mut inner) {
+                attributes.splice(..0, group.attrs.drain(..));
+            }
+            let stands_alone = matches!(
+                inner,
+                Expr::Lit(_)
+                    | Expr::Path(_)
+                    | Expr::Block(_)
+                    | Expr::ForLoop(_)
+                    | Expr::While(_)
+                    | Expr::Loop(_)
+                    | Expr::Paren(_)
+            );
             *expr = if stands_alone {
                 inner
             } else {
                 Expr::Paren(syn::ExprParen {
-                    attrs: Vec::new(),
+                    attrs: std::mem::take(&mut group.attrs),
                     paren_token: syn::token::Paren(group.group_token.span),
                     expr: inner.into(),
                 })

@@ -31,7 +31,9 @@ pub use witness::Offload;
 /// What generated code names. None of it is a stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::launch::{Captured, Launch, RegionOnHost, Site, Writable, pushes, read, variable, write};
+    pub use crate::launch::{
+        Captured, Launch, RegionOnHost, Runs, Site, Step, Writable, pushes, read, variable, write,
+    };
     pub use crate::memory::{Container, Data};
     pub use crate::witness::*;
     pub use offload_compiler::ty::{Operators, RecordKind, Ty};

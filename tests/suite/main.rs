@@ -12,4 +12,7 @@ mod faults;
 mod fft;
 mod methods;
 mod ops;
+mod report;
 mod support;
+mod threads;
+mod verify;

@@ -23,6 +23,8 @@ pub struct Review {
     pub has_obstacle: bool,
     /// The pairs of captures that a region exchanges.
     pub swaps: Vec<(usize, usize)>,
+    /// What CPU threads run first, if it is a loop with scans.
+    pub first_pass: crate::host::FirstPass,
 }
 
 /// Checks `source` without its types. The usages that its clauses imply are already set.
@@ -51,7 +53,8 @@ pub fn review(source: Source) -> Review {
             swaps.push((a, b));
         }
     });
-    Review { source: unit.source, problems, has_obstacle: program.obstacle.is_some(), swaps }
+    let first_pass = crate::host::first_pass(&program);
+    Review { first_pass, source: unit.source, problems, has_obstacle: program.obstacle.is_some(), swaps }
 }
 
 /// Elaborates `unit` with its types. rustc and [`review`] leave few problems for this to find.

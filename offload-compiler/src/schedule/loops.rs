@@ -150,7 +150,7 @@ impl Scheduler<'_> {
             let has_scan = directive.folds.iter().any(|&fold| program[fold].order == Order::Scan);
             if let Some(array) = rereads
                 .iter()
-                .find(|array| has_scan && !in_registers(array) && feeds_scan(program, facts, code, **array))
+                .find(|array| has_scan && !in_registers(array) && feeds_scan(program, &facts.may_fail, code, **array))
             {
                 return Err(Refusal::Unsuited(format!("what it scans is read back from `{}`", program[*array].name)));
             }
@@ -200,10 +200,10 @@ impl Scheduler<'_> {
 }
 
 /// Whether the contributions to `code`'s scans need what it reads from `array`.
-fn feeds_scan(program: &Program, facts: &Facts, code: &For, array: ArrayId) -> bool {
+pub(crate) fn feeds_scan(program: &Program, may_fail: &[bool], code: &For, array: ArrayId) -> bool {
     let mut code = code.clone();
     walk::each_block_mut(&mut code.body, &mut |block| {
-        block.retain(|statement| !matches!(statement.stmt, Stmt::Check { message, .. } if !facts.may_fail[message.0]));
+        block.retain(|statement| !matches!(statement.stmt, Stmt::Check { message, .. } if !may_fail[message.0]));
     });
     let slice = crate::specialise::contributions(program, &code, &[]);
     walk::any(&slice, &mut |stmt| {

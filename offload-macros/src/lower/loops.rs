@@ -177,7 +177,7 @@ impl<'a> Lowering<'a> {
 
     fn directive(&mut self, site: &'a Expr, clauses: &Clauses) -> ir::Directive {
         let targets = clauses.targets.iter().filter_map(|target| self.open_target(site, target)).collect();
-        let (mut private, mut copies) = (Vec::new(), Vec::new());
+        let (mut private, mut copies, mut refills) = (Vec::new(), Vec::new(), Vec::new());
         for place in &clauses.private {
             let Some((key, path)) = Path::of(place).and_then(|path| Some((self.key(&path)?, path))) else {
                 self.refuse(place, "`private` takes variables, and this is a constant", "copy it to a variable first");
@@ -193,17 +193,23 @@ impl<'a> Lowering<'a> {
                 .map_or(path.to_token_stream(), |outer| outer.1.to_token_stream());
             let copy = names::generated(format!("private{}", self.private.len()));
             copies.push(quote!(let mut #copy = #original.to_owned();));
+            refills.push(quote!(#original.clone_into(&mut #copy);));
             self.private.push((key, copy));
         }
         self.is_light &= private.is_empty();
         if !copies.is_empty() {
             self.host.change(self.node(site), Vec::new(), move |mut code, _| {
+                let statement = |tokens| syn::Stmt::Expr(Expr::Verbatim(tokens), Some(Default::default()));
                 if let Expr::ForLoop(code) = &mut code {
-                    code.body
-                        .stmts
-                        .insert(0, syn::Stmt::Expr(Expr::Verbatim(quote!(#(#copies)*)), Some(Default::default())));
+                    code.body.stmts.insert(0, statement(quote!(#(#refills)*)));
                 }
-                code
+                // The copies are made outside the loop, so that its iterations reuse their memory.
+                let stmts = vec![statement(quote!(#(#copies)*)), syn::Stmt::Expr(code, None)];
+                Expr::Block(syn::ExprBlock {
+                    attrs: Vec::new(),
+                    label: None,
+                    block: syn::Block { brace_token: Default::default(), stmts },
+                })
             });
         }
         ir::Directive { targets, private, collapse: clauses.collapse, independence: clauses.independence }

@@ -2,7 +2,7 @@
 
 use super::fold::{check_total, update};
 use super::leaves::{self, Audit, Spec, write_identity};
-use super::{Disjoint, MOST_STRETCHES, Reduction, Stretch, View, Viewed};
+use super::{Disjoint, Division, MOST_STRETCHES, Reduction, Stretch, View, Viewed};
 use crate::launch::{Captured, Variable};
 use crate::witness::{Capture, Offload, Typed};
 use offload_compiler::ty::{Prim, Ty};
@@ -58,7 +58,7 @@ pub fn most_stretches<C: Viewed<Element: Offload> + ?Sized>(
     match target.len * size_of::<C::Element>() {
         _ if !C::DENSE || leaves_of(&C::Element::ty(), spec).is_none() => 1,
         ..=SMALL_BYTES => MOST_STRETCHES,
-        _ => rayon::current_num_threads().min(1 + 4 * count as usize / target.len.max(1)).max(2),
+        _ => rayon::current_num_threads().min(1 + (count as usize).saturating_mul(4) / target.len.max(1)).max(2),
     }
 }
 
@@ -66,14 +66,14 @@ pub fn most_stretches<C: Viewed<Element: Offload> + ?Sized>(
 pub fn starting_bins<C: Viewed<Element: Offload> + ?Sized>(
     target: &View<C, Disjoint>,
     spec: &Spec,
-    most: usize,
+    division: &Division,
 ) -> Vec<C::Element> {
-    let wanted = if most > 1 && !matches!(spec.op, Reduction::Sum | Reduction::Product | Reduction::Xor) {
-        target.len
-    } else {
-        target.len.min(1)
+    let wanted = match spec.op {
+        _ if division.stretches == 1 => return Vec::new(),
+        Reduction::Sum | Reduction::Product | Reduction::Xor => target.len.min(1),
+        _ => target.len,
     };
-    // SAFETY: a target that is split is dense, and any other has a first element at its base.
+    // SAFETY: a target that is split is dense.
     unsafe { std::slice::from_raw_parts(target.base, wanted) }.to_vec()
 }
 
@@ -85,7 +85,7 @@ pub fn begin_bins<'a, C: Viewed<Element: Offload> + ?Sized>(
     stretch: &Stretch,
 ) -> Bins<'a, C> {
     let mut copy = Vec::new();
-    if !stretch.is_first {
+    if stretch.number > 0 {
         copy = start.to_vec();
         if let (Some(identity), Reduction::Sum | Reduction::Product | Reduction::Xor) = (copy.first_mut(), spec.op) {
             for (offset, prim) in leaves_of(&C::Element::ty(), spec).into_iter().flatten() {
@@ -95,7 +95,7 @@ pub fn begin_bins<'a, C: Viewed<Element: Offload> + ?Sized>(
             copy = vec![*identity; target.len];
         }
     }
-    let view = if stretch.is_first { target } else { target.over(copy.as_mut_ptr()) };
+    let view = if stretch.number == 0 { target } else { target.over(copy.as_mut_ptr()) };
     Bins { view, tally: Tally { audit: Audit::CLEAN, base: view.base.addr() }, _copy: copy }
 }
 

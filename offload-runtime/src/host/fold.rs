@@ -9,6 +9,7 @@ use crate::witness::{Capture, Number, Offload};
 use num_complex::{Complex32, Complex64};
 pub use offload_compiler::syntax::Reduction;
 use offload_compiler::ty::Prim;
+use std::any::type_name;
 
 /// One stretch's value of a scalar.
 #[derive(Clone, Copy)]
@@ -48,10 +49,10 @@ pub fn begin<T: Offload>(start: T, spec: &Spec, stretch: &Stretch) -> Total<T> {
     // SAFETY: `NUMBER` says what the type is.
     unsafe {
         match (spec.op, T::NUMBER) {
-            (Reduction::Product, Some(Number::Real(prim))) if stretch.is_first => {
+            (Reduction::Product, Some(Number::Real(prim))) if stretch.number == 0 => {
                 total.audit.twin = to_f64(prim, bytes(&mut total.value))
             }
-            _ if stretch.is_first => {}
+            _ if stretch.number == 0 => {}
             (Reduction::Min | Reduction::Max | Reduction::And | Reduction::Or, _) => {}
             (Reduction::Routine, _) | (_, None) => total.filled = false,
             (op, Some(Number::Real(prim))) => write_identity(prim, op, bytes(&mut total.value)),
@@ -62,6 +63,14 @@ pub fn begin<T: Offload>(start: T, spec: &Spec, stretch: &Stretch) -> Total<T> {
         }
     }
     total
+}
+
+/// Whether `value` is the integer `T` or a reference to one, and not a type of the user's, whose name includes its crate's.
+///
+/// `E` need not be `'static`, which rules out `TypeId`, and a comparison of whole names would stay in the loop.
+#[inline(always)]
+fn stands_for<T, E: Capture>(value: &E) -> bool {
+    value.captured().element_size() == size_of::<T>() && type_name::<E>().len() <= 1 + type_name::<T>().len()
 }
 
 /// Updates a number, or anything else by the user's own `operator`. `weight` tells its carries from its neighbours'.
@@ -75,11 +84,11 @@ pub(super) fn update<T: Offload, E: Capture>(
     value: E,
     operator: fn(&mut T, E),
 ) {
-    let Some(Number::Real(prim)) = T::NUMBER.filter(|number| !matches!(number, Number::Real(prim) if prim.is_float()))
-    else {
-        return operator(place, value);
+    let prim = match T::NUMBER {
+        Some(Number::Real(prim)) if !prim.is_float() && stands_for::<T, E>(&value) => prim,
+        _ => return operator(place, value),
     };
-    // SAFETY: an integer's operators take only that integer, or a reference to one.
+    // SAFETY: the value is that integer, or a reference to one.
     unsafe {
         let value = value.captured().value(false).unwrap_or_else(|error| error.raise());
         let carry = leaves::combine(prim, spec, subtracts, bytes(place), value);
@@ -232,17 +241,30 @@ pub fn leave<T: Copy>(variable: &Variable<T>, total: Total<T>) {
     unsafe { *variable.at = total.value }
 }
 
+/// Merges the states of a scan after its second pass, in which each stretch went on from those before it.
+pub fn merge_running<T>(earlier: &mut Total<T>, later: Total<T>) {
+    *earlier = later;
+}
+
+/// What one stretch has pushed, and then those after it.
+pub struct Pushed<T> {
+    /// Its own elements.
+    pub items: Vec<T>,
+    later: Vec<Vec<T>>,
+}
+
 /// What a stretch starts its pushes from.
-pub fn nothing_pushed<C: Growable + ?Sized>(_: &Pushes<C>) -> fn() -> Vec<C::Element> {
-    Vec::new
+pub fn nothing_pushed<C: Growable + ?Sized>(_: &Pushes<C>) -> fn() -> Pushed<C::Element> {
+    || Pushed { items: Vec::new(), later: Vec::new() }
 }
 
 /// Merges what two stretches pushed.
-pub fn merge_pushed<T>(earlier: &mut Vec<T>, mut later: Vec<T>) {
-    earlier.append(&mut later);
+pub fn merge_pushed<T>(earlier: &mut Pushed<T>, later: Pushed<T>) {
+    earlier.later.push(later.items);
 }
 
 /// Appends what the loop pushed.
-pub fn finish_pushed<C: Growable + ?Sized>(target: &Pushes<C>, pushed: Vec<C::Element>) {
-    target.0.borrow_mut().extend_from_host(&pushed);
+pub fn finish_pushed<C: Growable + ?Sized>(target: &Pushes<C>, pushed: Pushed<C::Element>) {
+    let mut target = target.0.borrow_mut();
+    [pushed.items].iter().chain(&pushed.later).for_each(|items| target.extend_from_host(items));
 }

@@ -1,37 +1,45 @@
 //! Loops on the host.
 //!
-//! The macro makes one closure that runs a stretch of iterations. The stretches depend only on the work, not on the
-//! threads, and their states merge in order. So CPU threads, the serial device and the fallback give the same bits.
+//! The macro makes one closure that runs a stretch of iterations, and the stretches' states merge in order. They depend on
+//! the work and not on which thread runs them, so a run repeats bit for bit. A loop with scans has a second closure, a
+//! first pass that finds only what each stretch contributes.
 
 mod bins;
+mod division;
 mod fold;
 mod leaves;
-mod output;
+mod near;
+pub(crate) mod output;
+mod panics;
 mod source;
 mod view;
 
 use crate::error::OrRaise;
+use crate::launch::verify::Grouping;
 use crate::launch::{Launch, Memo, count_parallel_loop, report, settings};
 use crate::stats;
 pub use bins::*;
+pub use division::{Division, Stretch, earlier, share};
 pub use fold::*;
-use offload_compiler::Verdict;
+pub use near::{Near, near};
+use offload_compiler::host::{Verdict, allows_two_passes};
 use offload_compiler::schedule::Refusal;
 pub use output::print;
-use rayon::prelude::*;
 pub use source::*;
 use std::cell::RefCell;
-use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 pub use view::*;
 
 /// A light loop with fewer iterations than this runs at once, with no launch test: one thread is always safe.
 const TINY: u64 = 4096;
 /// The statements in the smallest stretch that is worth another thread.
 const GRAIN: u64 = 100_000;
+/// Waking other threads takes about as long as this, in nanoseconds.
+const WAKING: u64 = 20_000;
+/// The first of this many stretches says too little about the others, which may be uneven.
+const MANY_STRETCHES: usize = 32;
 /// Enough to balance uneven work, and to keep long float sums accurate.
 pub const MOST_STRETCHES: usize = 512;
 
@@ -39,24 +47,43 @@ thread_local! {
     static VERDICTS: RefCell<Memo<Verdict>> = const { RefCell::new(Memo::new()) };
 }
 
+/// How the host runs a loop.
+#[derive(Clone, Copy)]
+pub(crate) enum Manner {
+    Threads,
+    Serial,
+    /// Serially, for `OFFLOAD_VERIFY`.
+    Rehearsal(Grouping),
+}
+
 /// A loop that the host must run.
 pub struct Host<'a> {
     launch: Launch<'a>,
-    threads: bool,
+    manner: Manner,
 }
 
-/// The iterations that one call of the closure runs.
-pub struct Stretch {
-    /// Their positions.
-    pub iterations: Range<u64>,
-    /// Whether its folds start from the values before the loop.
-    pub is_first: bool,
+/// What the macro knows about the ways to cut a loop up.
+pub struct Cuts {
+    /// The syntax node of the inner loop whose range goes through [`share`], if there is one.
+    pub inner: Option<u32>,
+    /// Whether it has scans, and then whether they have a first pass.
+    pub scans: Scans,
+}
+
+/// See [`Cuts::scans`].
+pub enum Scans {
+    /// There are none.
+    Absent,
+    /// The macro could not separate their contributions from the rest of the body.
+    Inseparable,
+    /// They have a first pass. The loop is written on these lines.
+    Separated(RangeInclusive<u32>),
 }
 
 impl<'a> Host<'a> {
     #[inline]
-    pub(crate) fn new(launch: Launch<'a>, threads: bool) -> Self {
-        Self { launch, threads }
+    pub(crate) fn new(launch: Launch<'a>, manner: Manner) -> Self {
+        Self { launch, manner }
     }
 
     fn verdict(&self) -> Rc<Verdict> {
@@ -68,92 +95,114 @@ impl<'a> Host<'a> {
     }
 
     /// Whether the iterations must claim the elements of `capture`.
-    pub(crate) fn claims(&self, capture: usize) -> bool {
-        self.verdict().claims.as_ref().is_ok_and(|claims| claims.contains(&capture))
+    #[inline]
+    pub(crate) fn claims(&self, capture: usize, is_trusted: bool) -> bool {
+        match is_trusted {
+            true => matches!(self.manner, Manner::Rehearsal(_)) && self.verdict().trusted.contains(&capture),
+            false => self.verdict().claims.as_ref().is_ok_and(|claims| claims.contains(&capture)),
+        }
     }
 
-    /// Runs `count` iterations in at most `most` stretches, and merges their states.
+    /// Cuts `count` iterations into at most `most` stretches.
     #[inline]
-    pub fn run<S: Send>(
-        &self,
-        count: u64,
-        most: usize,
-        stretch: impl Fn(Stretch) -> S + Sync,
-        merge: impl Fn(&mut S, S),
-    ) -> S {
-        let (stretches, in_parallel) = if self.launch.site.is_light && count < TINY {
+    pub fn divide(&self, count: u64, cuts: &Cuts, most: impl FnOnce() -> usize) -> Division {
+        if self.launch.site.is_light && count < TINY && !matches!(self.manner, Manner::Rehearsal(_)) {
             count_parallel_loop();
-            (1, false)
-        } else {
-            self.divide(count, most)
-        };
-        if report::is_heard() {
-            let device = if self.threads { "cpu" } else { "serial" };
-            let how = if stretches > 1 && in_parallel { "on all threads" } else { "on one thread" };
-            report::tell_schedule(self.launch, device, how.len(), None, || vec![how.into()]);
+            return Division::whole(count);
         }
-        let measurement = settings().report.then(report::Measurement::start);
-        let total = Self::merged(count, stretches, in_parallel, stretch, merge);
-        measurement.into_iter().for_each(|measurement| measurement.finish(self.launch));
-        total
-    }
-
-    #[inline]
-    fn merged<S: Send>(
-        count: u64,
-        stretches: usize,
-        in_parallel: bool,
-        stretch: impl Fn(Stretch) -> S + Sync,
-        merge: impl Fn(&mut S, S),
-    ) -> S {
-        if stretches == 1 {
-            return stretch(Stretch { iterations: 0..count, is_first: true });
-        }
-        let states: Vec<_> = (0..stretches).map(|_| Mutex::new(None)).collect();
-        run_stretches(count, stretches, in_parallel, &|at, iterations| {
-            *crate::cuda::lock(&states[at]) = Some(stretch(Stretch { iterations, is_first: at == 0 }));
-        });
-        let mut states = states.into_iter().filter_map(|state| state.into_inner().ok().flatten());
-        let mut total = states.next().expect("every stretch has run");
-        states.for_each(|state| merge(&mut total, state));
-        total
-    }
-
-    fn divide(&self, count: u64, most: usize) -> (usize, bool) {
         let verdict = self.verdict();
+        let most = if verdict.work < 2 * GRAIN && !matches!(self.manner, Manner::Rehearsal(_)) { 1 } else { most() };
+        self.divide_by(&verdict, count, cuts, most as u64)
+    }
+
+    fn divide_by(&self, verdict: &Verdict, count: u64, cuts: &Cuts, most: u64) -> Division {
         if let Err(Refusal::Dependent(why) | Refusal::Unsuited(why)) = &verdict.claims {
             self.launch.site.say_once(format_args!("this loop runs serially, because {why}"));
             stats::record(|stats| stats.serial_loops += 1);
         } else {
             count_parallel_loop();
         }
-        ((verdict.work / GRAIN).min(count).clamp(1, most as u64) as usize, self.threads && verdict.claims.is_ok())
+        let wanted = match (self.manner, &cuts.scans) {
+            _ if most == 1 => 1,
+            // A first pass could read what an earlier iteration has yet to write.
+            (_, Scans::Separated(_)) if verdict.claims.is_err() => 1,
+            (Manner::Serial, Scans::Separated(_)) => 1,
+            (Manner::Threads, Scans::Separated(_)) if rayon::current_num_threads() == 1 => 1,
+            (_, Scans::Inseparable | Scans::Separated(_)) if !self.has_two_passes(cuts) => 1,
+            (Manner::Rehearsal(grouping), _) => grouping.stretches(count),
+            _ => verdict.work / GRAIN,
+        };
+        let wanted = wanted.clamp(1, most);
+        let parts =
+            if cuts.inner.is_some() && cuts.inner == verdict.inner { (wanted / count.max(1)).max(1) } else { 1 };
+        let stretches = (wanted.min(count) * parts).max(1) as usize;
+        // A count of statements cannot tell vectorised sums from sines, but the last run's time can.
+        let pace = &self.launch.site.pace;
+        let is_long = stretches >= MANY_STRETCHES || u64::from(pace.load(Relaxed)) * stretches as u64 > WAKING;
+        let in_parallel = matches!(self.manner, Manner::Threads) && verdict.claims.is_ok() && is_long;
+        Division { count, stretches, parts, in_parallel, pace: Some(pace) }
     }
-}
 
-/// Prints come out in order, and the panic that goes on is that of the earliest stretch.
-fn run_stretches(count: u64, stretches: usize, in_parallel: bool, run: &(dyn Fn(usize, Range<u64>) + Sync)) {
-    let edge = |at: usize| (u128::from(count) * at as u128 / stretches as u128) as u64;
-    let run = |at: usize| run(at, edge(at)..edge(at + 1));
-    if !in_parallel {
-        return (0..stretches).for_each(run);
+    fn has_two_passes(&self, cuts: &Cuts) -> bool {
+        let (Scans::Separated(lines), instance) = (&cuts.scans, self.launch.instance()) else { return false };
+        *instance.has_two_passes.get_or_init(|| allows_two_passes(instance.plan.program(), lines.clone()))
     }
-    let first_failed = AtomicUsize::new(usize::MAX);
-    let attempt = |at: usize| {
-        let (outcome, printed) = output::held(|| {
-            catch_unwind(AssertUnwindSafe(|| {
-                if at < first_failed.load(Relaxed) {
-                    run(at)
-                }
-            }))
-        });
-        if outcome.is_err() {
-            first_failed.fetch_min(at, Relaxed);
+
+    /// Runs a first pass. Returns what each stretch but the first starts its scans from.
+    #[inline]
+    pub fn prefixes<S: Send + Copy>(
+        &self,
+        division: &mut Division,
+        first_pass: impl Fn(Stretch) -> S + Sync,
+        merge: impl Fn(&mut S, S),
+    ) -> Vec<S> {
+        if division.stretches == 1 {
+            return Vec::new();
         }
-        (outcome.is_err() || !printed.is_empty()).then_some((outcome, printed))
-    };
-    for (outcome, printed) in (0..stretches).into_par_iter().filter_map(attempt).collect::<Vec<_>>() {
-        printed.into_iter().for_each(|(to_stderr, text)| print(to_stderr, format_args!("{text}")));
-        outcome.unwrap_or_else(|panic| resume_unwind(panic));
+        let _measurement = self.measure(0);
+        // Only the whole body can show which iteration is the first to panic.
+        division.prefixes(first_pass, merge).unwrap_or_else(|| {
+            *division = Division::whole(division.count);
+            Vec::new()
+        })
+    }
+
+    /// Runs the stretches, and merges their states.
+    #[inline]
+    pub fn run<S: Send>(
+        &self,
+        division: &Division,
+        cuts: &Cuts,
+        run: impl Fn(Stretch) -> S + Sync,
+        merge: impl Fn(&mut S, S),
+    ) -> S {
+        if report::is_heard() {
+            self.tell(division, cuts);
+        }
+        let _measurement = self.measure(1);
+        division.run(run, merge)
+    }
+
+    #[inline]
+    fn measure(&self, calls: u64) -> Option<report::Measurement<'a>> {
+        (settings().report && !matches!(self.manner, Manner::Rehearsal(_)))
+            .then(|| report::Measurement::start(self.launch, calls))
+    }
+
+    #[cold]
+    fn tell(&self, division: &Division, cuts: &Cuts) {
+        let has_scans = !matches!(cuts.scans, Scans::Absent);
+        let (device, how) = match self.manner {
+            Manner::Rehearsal(_) => return,
+            Manner::Serial => ("serial", "on the calling thread"),
+            Manner::Threads if has_scans && !self.has_two_passes(cuts) => {
+                ("cpu", "on one thread, as what it scans cannot be found without the rest of the body")
+            }
+            Manner::Threads if division.stretches == 1 || !division.in_parallel => ("cpu", "on one thread"),
+            Manner::Threads if has_scans => ("cpu", "on all threads, in two passes"),
+            Manner::Threads if division.parts > 1 => ("cpu", "on all threads, which share its inner loop too"),
+            Manner::Threads => ("cpu", "on all threads"),
+        };
+        report::tell_schedule(self.launch, device, how.as_ptr().addr(), None, || vec![how.into()]);
     }
 }

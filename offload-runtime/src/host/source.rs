@@ -36,6 +36,7 @@ pub unsafe fn item<S: Source>(source: &S, at: u64) -> S::Item {
 /// What an offloaded loop can count through.
 #[diagnostic::on_unimplemented(
     message = "an offloaded loop cannot count through a range of `{Self}`",
+    label = "not a range of integers",
     note = "its ranges are of integers"
 )]
 pub trait Counter: Copy + Sync + PartialOrd {
@@ -162,6 +163,7 @@ impl<T: Sync> Pieces<'_, T> {
 /// What an offloaded loop can iterate over as it is.
 #[diagnostic::on_unimplemented(
     message = "an offloaded loop cannot iterate over this, because its items cannot be reached by position",
+    label = "its items come one after another",
     note = "it can iterate over ranges, slices and vectors, through `zip`, `enumerate`, `skip`, `take`, `rev`, `step_by`, `chunks` and `windows`"
 )]
 pub trait Iterable {

@@ -4,13 +4,17 @@ use super::Host;
 use crate::error::OrRaise;
 use crate::launch::{Read, Write};
 use crate::memory::{Array, Buffer, Container, Data, MAX_RANK};
-use crate::witness::{Capture, Offload};
+use crate::witness::Offload;
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
-use std::ops::{Deref, Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::ops::{Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// What a view needs to know about its container's type.
+#[diagnostic::on_unimplemented(
+    message = "an offloaded loop cannot index or iterate over a `{Self}`",
+    label = "only the host can",
+    note = "it can use slices, arrays, `Vec`, `Box<[T]>` and `offload::Array`"
+)]
 pub trait Viewed: Container {
     /// Whether its elements are always contiguous and in row-major order.
     const DENSE: bool = true;
@@ -70,7 +74,8 @@ pub struct Disjoint;
 /// One iteration's right to elements, under `independent`.
 #[derive(Clone, Copy)]
 pub struct Claiming<'a> {
-    claims: &'a Claims,
+    words: &'a [AtomicU64],
+    name: &'static str,
     iteration: u64,
 }
 
@@ -103,37 +108,33 @@ impl Access for Claiming<'_> {
     #[inline]
     #[track_caller]
     fn touch(&self, elements: Range<usize>, writes: bool) {
-        let mine = (self.iteration + 1) << 2;
-        for (at, word) in self.claims.words.get(elements.clone()).into_iter().flatten().enumerate() {
-            let claim = |seen: u64| match seen {
-                0 => Some(mine | if writes { WRITTEN } else { READ }),
-                _ if seen == mine | READ && writes => Some(mine | WRITTEN),
-                _ if seen != mine | READ && seen % 4 == READ && !writes => Some(seen | SHARED),
-                _ => None,
-            };
-            if let Err(seen) = word.fetch_update(Relaxed, Relaxed, claim)
-                && seen != mine | WRITTEN
-                && (writes || seen % 4 == WRITTEN)
-            {
-                self.refuse(elements.start + at, (seen >> 2) - 1);
-            }
+        // This test is the same in each iteration, so a loop that needs no claims is compiled without them.
+        if !self.words.is_empty() {
+            claim(self.words, self.name, self.iteration, elements, writes);
         }
     }
 }
 
-impl Claiming<'_> {
-    #[cold]
-    #[track_caller]
-    fn refuse(&self, element: usize, rival: u64) -> ! {
-        let numbers = [element as u64, rival.min(self.iteration), rival.max(self.iteration)];
-        panic!(
-            "{}",
-            numbers.iter().fold(offload_compiler::false_claim(self.claims.name), |text, number| text.replacen(
-                "{}",
-                &number.to_string(),
-                1
-            ))
-        )
+#[inline(never)]
+#[track_caller]
+fn claim(words: &[AtomicU64], name: &str, iteration: u64, elements: Range<usize>, writes: bool) {
+    let mine = (iteration + 1) << 2;
+    let claimed = |seen: u64| match seen {
+        0 => Some(mine | if writes { WRITTEN } else { READ }),
+        _ if seen == mine | READ && writes => Some(mine | WRITTEN),
+        _ if seen != mine | READ && seen % 4 == READ && !writes => Some(seen | SHARED),
+        _ => None,
+    };
+    for element in elements {
+        if let Err(seen) = words[element].fetch_update(Relaxed, Relaxed, claimed)
+            && seen != mine | WRITTEN
+            && (writes || seen % 4 == WRITTEN)
+        {
+            let rival = (seen >> 2) - 1;
+            let numbers = [element as u64, rival.min(iteration), rival.max(iteration)];
+            let fill = |text: String, number: &u64| text.replacen("{}", &number.to_string(), 1);
+            panic!("{}", numbers.iter().fold(offload_compiler::false_claim(name), fill));
+        }
     }
 }
 
@@ -151,7 +152,7 @@ unsafe impl<C: Container<Element: Sync> + ?Sized, A: Sync> Sync for View<'_, C, 
 unsafe impl<C: Container<Element: Sync> + ?Sized, A: Sync> Send for View<'_, C, A> {}
 
 /// The elements of a container that is only read.
-#[inline]
+#[inline(always)]
 pub fn view<'a, C: Viewed + ?Sized>(capture: &Read<'a, C>) -> View<'a, C, ReadOnly> {
     // SAFETY: it is borrowed for `'a`, and nothing is written.
     unsafe { View::of(C::buffer(capture.0), false, ReadOnly) }
@@ -161,16 +162,30 @@ pub fn view<'a, C: Viewed + ?Sized>(capture: &Read<'a, C>) -> View<'a, C, ReadOn
 ///
 /// # Safety
 /// Only the iterations of the launch that holds `capture` use it, which the launch test allows to run together.
-#[inline]
+#[inline(always)]
 pub unsafe fn view_mut<'a, C: Viewed + ?Sized>(capture: &Write<'a, C>) -> View<'a, C, Disjoint> {
     // SAFETY: it is borrowed exclusively for `'a`.
     unsafe { View::of(capture.buffer, true, Disjoint) }
 }
 
 /// The claims on a capture's elements, which are none if the launch test has shown the iterations to be independent.
-pub fn claims<C: ?Sized>(host: &Host, number: usize, capture: &Write<C>, name: &'static str) -> Claims {
-    let len = if host.claims(number) { capture.buffer.len() } else { 0 };
+/// Where the claim `is_trusted`, they are kept only to verify it.
+#[inline]
+pub fn claims<C: ?Sized>(
+    host: &Host,
+    number: usize,
+    is_trusted: bool,
+    capture: &Write<C>,
+    name: &'static str,
+) -> Claims {
+    let len = if host.claims(number, is_trusted) { capture.buffer.len() } else { 0 };
     Claims { words: std::iter::repeat_with(AtomicU64::default).take(len).collect(), name }
+}
+
+/// The elements of a dense container, for a debugger to show.
+#[inline]
+pub fn shown<C: Viewed + ?Sized, A>(view: &View<C, A>) -> *const [C::Element] {
+    std::ptr::slice_from_raw_parts(view.base, if C::DENSE { view.len } else { 0 })
 }
 
 /// `view` as one iteration sees it.
@@ -185,13 +200,13 @@ pub fn claiming<'a, C: Viewed + ?Sized>(
         len: view.len,
         shape: view.shape,
         strides: view.strides,
-        access: Claiming { claims, iteration },
+        access: Claiming { words: &claims.words, name: claims.name, iteration },
         borrow: PhantomData,
     }
 }
 
 impl<'a, C: Viewed + ?Sized, A: Access> View<'a, C, A> {
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn of(buffer: Buffer<'a>, write: bool, access: A) -> Self {
         let mut view = Self {
             base: std::ptr::null_mut(),
@@ -368,6 +383,10 @@ fn out_of_bounds(len: usize, at: usize) -> ! {
 }
 
 /// What can index a view.
+#[diagnostic::on_unimplemented(
+    message = "the type `[{T}]` cannot be indexed by `{Self}`",
+    label = "indices are of type `usize`"
+)]
 pub trait Position<T> {
     /// An element, or a slice of them.
     type Output: ?Sized;
@@ -429,36 +448,5 @@ impl<C: Viewed + ?Sized, A: Exclusive, P: Position<C::Element>> IndexMut<P> for 
     fn index_mut(&mut self, at: P) -> &mut P::Output {
         // SAFETY: it is in range, and no other iteration touches it.
         unsafe { &mut *at.locate(self, true) }
-    }
-}
-
-/// A small value from outside the loop, copied so that the optimiser knows that the loop's stores leave it alone.
-pub struct Near<'a, T: ?Sized> {
-    copy: MaybeUninit<[u128; 2]>,
-    original: &'a T,
-}
-
-/// Brings a capture near.
-#[inline(always)]
-pub fn near<T: Capture>(original: &T) -> Near<'_, T> {
-    let mut copy = MaybeUninit::<[u128; 2]>::uninit();
-    if Near::<T>::COPIED {
-        // SAFETY: it fits, and it is plain data.
-        unsafe { copy.as_mut_ptr().cast::<T>().copy_from_nonoverlapping(original, 1) };
-    }
-    Near { copy, original }
-}
-
-impl<T: Capture> Near<'_, T> {
-    const COPIED: bool = T::COPIES && size_of::<T>() <= 32 && align_of::<T>() <= 16;
-}
-
-impl<T: Capture> Deref for Near<'_, T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        // SAFETY: `near` made the copy.
-        if Self::COPIED { unsafe { &*self.copy.as_ptr().cast() } } else { self.original }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::cuda::{DeviceBuffer, Gpu};
 use crate::error::Result;
-use crate::memory::{Buffer, ContainerMut, Growable};
+use crate::memory::{Buffer, Container, ContainerMut, Growable};
 use crate::witness::{Capture, Offload};
 use std::cell::RefCell;
 use std::marker::PhantomData;
@@ -11,6 +11,19 @@ use std::marker::PhantomData;
 pub trait Captured {
     /// Where it lies. It may be written through if the capture is exclusive.
     fn buffer(&self) -> Buffer<'_>;
+
+    /// Whether the code may overwrite it.
+    fn is_exclusive(&self) -> bool {
+        false
+    }
+
+    /// Shows `look` all that it holds.
+    fn show(&self, look: &mut dyn FnMut(Buffer)) {
+        look(self.buffer());
+    }
+
+    /// Cuts a container that is pushed onto back to `len` elements.
+    fn forget_pushes(&self, _len: usize) {}
 
     /// Appends what a kernel pushed.
     ///
@@ -72,6 +85,10 @@ impl<C: ?Sized> Captured for Write<'_, C> {
     fn buffer(&self) -> Buffer<'_> {
         self.buffer
     }
+
+    fn is_exclusive(&self) -> bool {
+        true
+    }
 }
 
 /// A value that is assigned.
@@ -91,6 +108,10 @@ impl<T: Offload> Captured for Variable<'_, T> {
     fn buffer(&self) -> Buffer<'_> {
         Buffer::of_bytes(self.at.cast(), size_of::<T>())
     }
+
+    fn is_exclusive(&self) -> bool {
+        true
+    }
 }
 
 /// A container that is pushed onto.
@@ -105,6 +126,14 @@ impl<C: Growable + ?Sized> Captured for Pushes<'_, C> {
     /// The loop cannot look at the elements that are there.
     fn buffer(&self) -> Buffer<'_> {
         Buffer::of_bytes(std::ptr::dangling(), 0)
+    }
+
+    fn show(&self, look: &mut dyn FnMut(Buffer)) {
+        look(self.0.borrow().buffer());
+    }
+
+    fn forget_pushes(&self, len: usize) {
+        self.0.borrow_mut().cut_to(len);
     }
 
     unsafe fn grow(&self, gpu: &'static Gpu, items: DeviceBuffer, count: usize) -> Result<()> {

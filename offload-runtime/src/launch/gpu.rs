@@ -3,6 +3,7 @@
 use super::events::{self, Failure, Prints};
 use super::instance::{Compiled, Instance};
 use super::lane::{Lane, MOST_PARAMS};
+use super::verify::DeviceCopy;
 use super::{Launch, report, settings};
 use crate::cuda::{DeviceBuffer, Geometry, Gpu};
 use crate::error::Result;
@@ -52,17 +53,24 @@ struct Outcome {
 }
 
 /// On success, says for each capture that a region exchanged whose memory it must now hold.
-pub(super) fn run(launch: Launch, gpu: &'static Gpu) -> Result<Result<Vec<(usize, usize)>, Refusal>> {
+/// `inputs` gets the GPU's copies of the arrays that it only reads, as they are afterwards.
+pub(super) fn run(
+    launch: Launch,
+    gpu: &'static Gpu,
+    inputs: Option<&mut Vec<DeviceCopy>>,
+) -> Result<Result<Vec<(usize, usize)>, Refusal>> {
     let instance = launch.instance();
     let outcome =
-        Lane::with(gpu, |lane| match &*lane.memo.get(instance, launch, |inputs| decide(instance, gpu, inputs))? {
+        Lane::with(gpu, |lane| match &*lane.memo.get(instance, launch, |numbers| decide(instance, gpu, numbers))? {
             Err(refusal) => Ok(Err(refusal.clone())),
             Ok(None) => Ok(Ok(Outcome::default())),
             Ok(Some(ready)) if ready.atomics.len() > 1 && overlap(launch, &ready.atomics)? => {
                 Ok(Err(Refusal::Unsuited("two of its variables are the same atomics".into())))
             }
             Ok(Some(ready)) => {
-                Run { launch, gpu, lane, ready, program: instance.plan.program(), held: SmallVec::new() }.go().map(Ok)
+                Run { launch, gpu, lane, ready, program: instance.plan.program(), held: SmallVec::new() }
+                    .go(inputs)
+                    .map(Ok)
             }
         })?;
     Ok(outcome.map(|Outcome { number, failure, prints, holds }| {
@@ -128,7 +136,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn go(&mut self) -> Result<Outcome> {
+    fn go(&mut self, inputs: Option<&mut Vec<DeviceCopy>>) -> Result<Outcome> {
         let (code, mut context) = (&self.ready.compiled.code, Context::default());
         let (borrows_host, writes) = self.lend(&mut context)?;
         let prints = (code.print_size > 0).then(|| events::print_buffer(self.gpu)).transpose()?;
@@ -138,6 +146,9 @@ impl Run<'_> {
             self.count_pushes(context, &mut outputs)?;
         }
         let number = if report::is_heard() { self.queue_reported(context, borrows_host) } else { self.queue(context) }?;
+        if let Some(inputs) = inputs {
+            *inputs = self.fetch_inputs()?;
+        }
 
         // A failure needs a written array to carry it, or it could be lost.
         let must_finish = borrows_host
@@ -199,6 +210,20 @@ impl Run<'_> {
         let traffic = if self.program.is_region { 0 } else { launch.bytes };
         report::charge(|cost| (cost.running, cost.traffic, cost.staged) = (time, traffic, staged));
         number
+    }
+
+    #[cold]
+    fn fetch_inputs(&self) -> Result<Vec<DeviceCopy>> {
+        let arrays = self.program.arrays.iter().zip(&self.ready.launch.transfers).zip(&self.held);
+        let fetch = arrays.filter_map(|((array, transfer), held)| {
+            let Storage::Capture(capture) = array.storage else { return None };
+            let is_input = held.lease.is_some() && transfer.upload && transfer.written.is_empty();
+            // SAFETY: the lease holds that range.
+            is_input.then(|| unsafe {
+                DeviceCopy::fetch(self.gpu, capture, held.address, transfer.range.clone(), array.element.size())
+            })
+        });
+        fetch.collect()
     }
 
     /// Gives each array its memory. Returns whether any is the host's, and whether any is written.

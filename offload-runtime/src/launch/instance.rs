@@ -6,9 +6,11 @@ use crate::cuda::{self, Gpu, lock};
 use crate::error::{OrRaise, Result};
 use crate::witness::answer::{self, Describe};
 use offload_compiler::schedule::{Refusal, Schedule};
+use offload_compiler::ty::Prim;
 use offload_compiler::{Input, Plan};
+use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 /// One offloaded loop or region in the source. Generic code shares it between its instantiations.
@@ -19,6 +21,8 @@ pub struct Site {
     debug: bool,
     /// Whether an iteration is so short that a few thousand are not worth a second thread.
     pub(crate) is_light: bool,
+    /// How long its first stretch last took on the host, in nanoseconds.
+    pub(crate) pace: AtomicU32,
     instances: OnceLock<&'static Instance>,
     has_spoken: AtomicBool,
 }
@@ -28,6 +32,8 @@ pub(crate) struct Instance {
     next: OnceLock<&'static Instance>,
     pub id: usize,
     pub plan: Plan,
+    /// Whether CPU threads can take its scans in two passes.
+    pub has_two_passes: OnceLock<bool>,
     kernels: Mutex<Vec<&'static Compiled>>,
 }
 
@@ -43,7 +49,16 @@ pub(crate) struct Compiled {
 impl Site {
     /// `encoded` is the surface IR.
     pub const fn new(encoded: &'static [u8], file: &'static str, line: u32, debug: bool, is_light: bool) -> Self {
-        Self { encoded, file, line, debug, is_light, instances: OnceLock::new(), has_spoken: AtomicBool::new(false) }
+        Self {
+            encoded,
+            file,
+            line,
+            debug,
+            is_light,
+            pace: AtomicU32::new(u32::MAX),
+            instances: OnceLock::new(),
+            has_spoken: AtomicBool::new(false),
+        }
     }
 
     #[inline]
@@ -68,6 +83,7 @@ impl Site {
             next: OnceLock::new(),
             id: COUNT.fetch_add(1, Relaxed),
             plan,
+            has_two_passes: OnceLock::new(),
             kernels: Mutex::default(),
         }))
     }
@@ -116,13 +132,19 @@ impl Instance {
     }
 }
 
-/// A loop is often run on a few shapes in turn, such as the levels of a multigrid.
-const REMEMBERED: usize = 12;
+/// A loop is often run on many shapes or offsets in turn, and deciding again takes as long as dozens of launches.
+const REMEMBERED: usize = 1024;
 
-/// What one thread last decided about each instance, by the inputs of the launch test.
+/// What one thread has decided about each instance, by the inputs of the launch test.
 pub(crate) struct Memo<T> {
     inputs: Vec<i128>,
-    decisions: Vec<Vec<(Vec<i128>, Rc<T>)>>,
+    decisions: Vec<Decisions<T>>,
+}
+
+struct Decisions<T> {
+    latest_inputs: Vec<i128>,
+    latest: Option<Rc<T>>,
+    all: BTreeMap<Vec<i128>, Rc<T>>,
 }
 
 impl<T> Memo<T> {
@@ -143,19 +165,34 @@ impl<T> Memo<T> {
             // SAFETY: the plan was made from this capture's type, and names an initialised integer within it.
             Input::Scalar { capture, offset, prim } => unsafe {
                 let value = launch.captures[capture].buffer().value(false).or_raise();
-                prim.read(std::slice::from_raw_parts(value.add(offset), prim.size()))
+                match prim {
+                    Prim::U64 => value.add(offset).cast::<u64>().read_unaligned().into(),
+                    _ => prim.read(std::slice::from_raw_parts(value.add(offset), prim.size())),
+                }
             },
         }));
         if self.decisions.len() <= instance.id {
-            self.decisions.resize_with(instance.id + 1, Vec::new);
+            self.decisions.resize_with(instance.id + 1, || Decisions {
+                latest_inputs: Vec::new(),
+                latest: None,
+                all: BTreeMap::new(),
+            });
         }
         let decisions = &mut self.decisions[instance.id];
-        if let Some((_, known)) = decisions.iter().find(|known| known.0 == self.inputs) {
-            return Ok(known.clone());
+        if let Some(latest) = decisions.latest.as_ref().filter(|_| decisions.latest_inputs == self.inputs) {
+            return Ok(latest.clone());
         }
-        let decision = Rc::new(report::preparing(|| decide(&self.inputs))?);
-        decisions.truncate(REMEMBERED - 1);
-        decisions.insert(0, (self.inputs.clone(), decision.clone()));
-        Ok(decision)
+        let decision = match decisions.all.get(&self.inputs) {
+            Some(known) => known.clone(),
+            None => {
+                let decision = Rc::new(report::preparing(|| decide(&self.inputs))?);
+                if decisions.all.len() == REMEMBERED {
+                    decisions.all.clear();
+                }
+                decisions.all.entry(self.inputs.clone()).or_insert(decision).clone()
+            }
+        };
+        decisions.latest_inputs.clone_from(&self.inputs);
+        Ok(decisions.latest.insert(decision).clone())
     }
 }

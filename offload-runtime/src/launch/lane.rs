@@ -179,7 +179,8 @@ impl Pending for Watch {
 /// # Panics
 /// If one of those loops failed.
 pub fn sync() {
-    let watches: Vec<_> = LANES.with_borrow(|lanes| lanes.iter().map(|lane| lane.watch.clone()).collect());
+    let watches: Vec<_> =
+        LANES.try_with(|lanes| lanes.borrow().iter().map(|lane| lane.watch.clone()).collect()).unwrap_or_default();
     if let Ok(crate::device::Target::Gpu(gpu)) = crate::device::try_current()
         && watches.iter().all(|watch| !std::ptr::eq(watch.gpu, gpu))
     {

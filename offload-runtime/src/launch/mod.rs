@@ -6,18 +6,16 @@ mod gpu;
 mod instance;
 mod lane;
 pub(crate) mod report;
+mod runs;
+pub(crate) mod verify;
 
-use crate::device::{self, Target};
-use crate::error::OrRaise;
-use crate::host::Host;
 use crate::stats;
 use crate::witness::answer::Describe;
 pub use capture::{Captured, Pushes, Read, Variable, Writable, Write, pushes, read, variable, write};
 pub(crate) use instance::Memo;
 pub use instance::Site;
 pub use lane::sync;
-use offload_compiler::schedule::Refusal;
-use report::Measurement;
+pub use runs::{Runs, Step};
 use std::cell::Cell;
 use std::sync::LazyLock;
 
@@ -25,6 +23,7 @@ use std::sync::LazyLock;
 #[derive(Clone, Copy)]
 pub(crate) struct Settings {
     pub report: bool,
+    pub verify: bool,
 }
 
 #[inline]
@@ -33,7 +32,8 @@ pub(crate) fn settings() -> Settings {
         std::env::var_os(name)
             .is_some_and(|value| !["", "0", "false", "off", "no"].iter().any(|off| value.eq_ignore_ascii_case(off)))
     }
-    static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings { report: is_set("OFFLOAD_REPORT") });
+    static SETTINGS: LazyLock<Settings> =
+        LazyLock::new(|| Settings { report: is_set("OFFLOAD_REPORT"), verify: is_set("OFFLOAD_VERIFY") });
     *SETTINGS
 }
 
@@ -69,63 +69,13 @@ impl<'a> Launch<'a> {
     pub(crate) fn instance(self) -> &'static instance::Instance {
         self.site.instance(self.describe)
     }
-
-    #[inline]
-    fn on(self, gpu: &'static crate::cuda::Gpu) -> Result<Vec<(usize, usize)>, Refusal> {
-        let measurement = settings().report.then(Measurement::start);
-        let outcome = gpu::run(self, gpu).or_raise();
-        if let (Some(measurement), Ok(_)) = (measurement, &outcome) {
-            report::charge(|cost| cost.on_gpu = true);
-            measurement.finish(self);
-        }
-        outcome
-    }
-
-    /// Runs a loop on the GPU if `on_gpu` allows it. Otherwise returns the host that must run it.
-    #[inline]
-    pub fn run_loop(self, on_gpu: bool) -> Option<Host<'a>> {
-        match device::current() {
-            Target::Gpu(gpu) if on_gpu => self.loop_on(gpu).then(|| Host::new(self, true)),
-            target => Some(Host::new(self, !matches!(target, Target::Serial))),
-        }
-    }
-
-    /// Returns whether the host has to run it after all.
-    fn loop_on(self, gpu: &'static crate::cuda::Gpu) -> bool {
-        match self.on(gpu) {
-            Ok(_) => count_parallel_loop(),
-            Err(Refusal::Unsuited(why)) => {
-                self.site.say_once(format_args!("this loop runs on CPU threads, because {why}"));
-                return true;
-            }
-            // The host's own test fails too, and says so.
-            Err(Refusal::Dependent(_)) => return true,
-        }
-        false
-    }
-
-    /// Runs a region as one kernel, and returns the exchanges that the host must repeat, as positions in `swaps`.
-    /// Otherwise the host must run it, while it holds the guard.
-    pub fn run_region(self, on_gpu: bool, swaps: &[(usize, usize)]) -> Result<Vec<usize>, RegionOnHost> {
-        let device = device::current();
-        if let (Target::Gpu(gpu), true) = (device, on_gpu) {
-            match self.on(gpu) {
-                Ok(holds) => {
-                    count_parallel_loop();
-                    return Ok(exchanges(holds, swaps));
-                }
-                Err(Refusal::Unsuited(why) | Refusal::Dependent(why)) if !why.is_empty() => {
-                    self.site.say_once(format_args!("this region runs as a launch for each loop, because {why}"));
-                }
-                Err(_) => {}
-            }
-        }
-        Err(RegionOnHost::enter(on_gpu))
-    }
 }
 
 /// The shortest sequence of `swaps` after which each capture holds what `holds` says, as pairs of it and its source.
 fn exchanges(holds: Vec<(usize, usize)>, swaps: &[(usize, usize)]) -> Vec<usize> {
+    if holds.iter().all(|(capture, source)| capture == source) {
+        return Vec::new();
+    }
     let start: Vec<_> = holds.iter().map(|&(capture, _)| (capture, capture)).collect();
     let mut reached = vec![(start, Vec::new())];
     for at in 0.. {
@@ -134,22 +84,10 @@ fn exchanges(holds: Vec<(usize, usize)>, swaps: &[(usize, usize)]) -> Vec<usize>
             return path;
         }
         for (number, &(a, b)) in swaps.iter().enumerate() {
+            let partner =
+                |capture| [(a, b), (b, a)].iter().find(|pair| pair.0 == capture).map_or(capture, |pair| pair.1);
             let source = |capture| state.iter().find(|pair| pair.0 == capture).map_or(capture, |pair| pair.1);
-            let next: Vec<_> = state
-                .iter()
-                .map(|&(capture, _)| {
-                    (
-                        capture,
-                        source(if capture == a {
-                            b
-                        } else if capture == b {
-                            a
-                        } else {
-                            capture
-                        }),
-                    )
-                })
-                .collect();
+            let next: Vec<_> = state.iter().map(|&(capture, _)| (capture, source(partner(capture)))).collect();
             if reached.iter().all(|known| known.0 != next) {
                 reached.push((next, [&path[..], &[number]].concat()));
             }
@@ -167,7 +105,7 @@ pub struct RegionOnHost {
 
 impl RegionOnHost {
     /// Counts the region.
-    pub fn enter(on_gpu: bool) -> Self {
+    fn enter(on_gpu: bool) -> Self {
         count_parallel_loop();
         Self { was_in_region: IN_REGION.replace(true), on_gpu }
     }

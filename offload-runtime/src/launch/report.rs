@@ -64,19 +64,34 @@ pub(super) fn preparing<R>(work: impl FnOnce() -> R) -> R {
 }
 
 /// One call that is being measured.
-pub(crate) struct Measurement {
+pub(crate) struct Measurement<'a> {
+    /// `None` once it turns out not to have run.
+    launch: Option<Launch<'a>>,
+    calls: u64,
     start: Instant,
     before: Stats,
 }
 
-impl Measurement {
-    pub fn start() -> Self {
+impl<'a> Measurement<'a> {
+    /// It ends when dropped, and counts as this many `calls`.
+    #[cold]
+    pub fn start(launch: Launch<'a>, calls: u64) -> Self {
         COST.set(Some(Cost::default()));
-        Self { start: Instant::now(), before: stats() }
+        Self { launch: Some(launch), calls, start: Instant::now(), before: stats() }
     }
 
-    pub fn finish(self, launch: Launch) {
+    /// Says whether the GPU took the call, which does not count otherwise.
+    pub(super) fn ran_on_gpu(&mut self, ran: bool) {
+        charge(|cost| cost.on_gpu = true);
+        self.launch = self.launch.filter(|_| ran);
+    }
+}
+
+impl Drop for Measurement<'_> {
+    #[cold]
+    fn drop(&mut self) {
         let (wall, moved, cost) = (self.start.elapsed(), stats() - self.before, COST.take().unwrap_or_default());
+        let Some(launch) = self.launch.filter(|_| !std::thread::panicking()) else { return };
         let (site, program) = (launch.site, launch.instance().plan.program());
         print_table_at_exit();
         let mut rows = lock(&ROWS);
@@ -94,7 +109,7 @@ impl Measurement {
             }),
         };
         let wall = wall.saturating_sub(cost.compiling);
-        row.calls += 1;
+        row.calls += self.calls;
         row.wall += wall;
         row.cost.running += if cost.on_gpu { cost.running } else { wall };
         row.cost.compiling += cost.compiling;
@@ -172,7 +187,7 @@ fn table(rows: &mut [Row]) -> String {
 
 impl Row {
     fn each(&self) -> Duration {
-        self.cost.running.div_f64(self.calls as f64)
+        self.cost.running.div_f64(self.calls.max(1) as f64)
     }
 
     fn cells(&self) -> [String; 10] {

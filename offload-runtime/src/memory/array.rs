@@ -433,6 +433,10 @@ unsafe impl<T, const RANK: usize> ContainerMut for Array<T, RANK> {
 
 // SAFETY: both methods only append.
 unsafe impl<T: Copy> Growable for Array<T> {
+    fn cut_to(&mut self, len: usize) {
+        self.truncate(len);
+    }
+
     fn extend_from_host(&mut self, items: &[T]) {
         self.extend_from_slice(items);
     }

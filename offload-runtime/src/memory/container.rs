@@ -40,6 +40,9 @@ pub unsafe trait ContainerMut: Container {
     note = "it can push to a `Vec` or an `offload::Array` of rank 1"
 )]
 pub unsafe trait Growable: ContainerMut {
+    /// Keeps the first `len` elements.
+    fn cut_to(&mut self, len: usize);
+
     /// Appends `items`.
     fn extend_from_host(&mut self, items: &[Self::Element]);
 
@@ -108,6 +111,10 @@ unsafe impl<C: ContainerMut + ?Sized> ContainerMut for &mut C {
 
 // SAFETY: as for `C`.
 unsafe impl<C: Growable + ?Sized> Growable for &mut C {
+    fn cut_to(&mut self, len: usize) {
+        C::cut_to(self, len);
+    }
+
     fn extend_from_host(&mut self, items: &[C::Element]) {
         C::extend_from_host(self, items);
     }
@@ -118,8 +125,12 @@ unsafe impl<C: Growable + ?Sized> Growable for &mut C {
     }
 }
 
-// SAFETY: both methods only append.
+// SAFETY: growing only appends.
 unsafe impl<T: Copy> Growable for Vec<T> {
+    fn cut_to(&mut self, len: usize) {
+        self.truncate(len);
+    }
+
     fn extend_from_host(&mut self, items: &[T]) {
         self.extend_from_slice(items);
     }

@@ -170,6 +170,11 @@ unsafe impl<C: ContainerMut + ?Sized> ContainerMut for Data<'_, C, true> {
 
 // SAFETY: as for `C`. Stale elements move with the rest, and stay marked as stale.
 unsafe impl<C: Growable + ?Sized> Growable for Data<'_, C, true> {
+    fn cut_to(&mut self, len: usize) {
+        self.mirror.resized(len.min(Self::len(self)));
+        self.peek_mut().cut_to(len);
+    }
+
     fn extend_from_host(&mut self, items: &[C::Element]) {
         self.mirror.resized(Self::len(self));
         self.peek_mut().extend_from_host(items);

@@ -1,0 +1,131 @@
+//! What CPU threads need to know about a loop: whether it can be split, and how its scans take two passes.
+//!
+//! The host runs the user's own statements, so the first pass of a scan is the body with some of them left out. The macro
+//! chooses those without types, from [`first_pass`]. At run time [`allows_two_passes`] checks for what it could not see.
+
+use crate::check::taint::Taint;
+use crate::ir::{ArrayId, For, Independence, Op, Order, Origin, Program, Root, Statement, Stmt, Storage};
+use crate::schedule::{self, Refusal, nest};
+use crate::survey::Facts;
+use crate::walk;
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
+
+/// What the launch test says about a loop on the host.
+pub struct Verdict {
+    /// A guess at the statements that it runs.
+    pub work: u64,
+    /// The captures whose elements its iterations must claim, or why they must run in order.
+    pub claims: Result<Vec<usize>, Refusal>,
+    /// The captures for which only `unsafe(independent)` vouches.
+    pub trusted: Vec<usize>,
+    /// The syntax node of the loop that ends its body, if the iterations of that are independent too.
+    pub inner: Option<u32>,
+}
+
+pub(crate) fn verdict(program: &Program, facts: &Facts) -> Verdict {
+    let mut verdict = Verdict { work: facts.work, claims: Ok(Vec::new()), trusted: Vec::new(), inner: None };
+    let reached = schedule::main_loop(program).filter(|code| facts.loops.contains_key(&code.counter));
+    let Some((code, directive)) = reached.and_then(|code| Some((code, code.parallel.as_ref()?))) else {
+        return verdict;
+    };
+    let captures = |arrays: Vec<ArrayId>| {
+        let capture =
+            |array: ArrayId| if let Storage::Capture(capture) = program[array].storage { Some(capture) } else { None };
+        arrays.into_iter().filter_map(capture).collect()
+    };
+    let is_free = |code: &For| {
+        facts.loops.contains_key(&code.counter) && facts.conflicts(program, code.counter, directive).is_empty()
+    };
+    verdict.claims = schedule::loops::claims(program, facts, code, directive).map(captures);
+    if directive.independence == Independence::Trusted {
+        verdict.trusted = captures(facts.conflicts(program, code.counter, directive));
+    }
+    if nest::perfect_inner(program, code).is_some_and(|inner| is_free(inner) && is_free(code)) {
+        verdict.inner = code.body.last().map(|inner| inner.at.node);
+    }
+    verdict
+}
+
+/// What the first pass of a loop's scans must and must not run, by syntax nodes.
+#[derive(Default)]
+pub struct FirstPass {
+    /// What depends on a running value, or has an effect that outlasts the pass.
+    pub unwanted: Vec<u32>,
+    /// Each assignment or jump that may matter, with the declaration or the scope that it reaches back to.
+    pub wanted: Vec<(u32, u32)>,
+}
+
+fn scanning_loop(program: &Program) -> Option<&For> {
+    let has_scan =
+        |code: &&For| code.parallel.iter().flat_map(|it| &it.folds).any(|&fold| program[fold].order == Order::Scan);
+    schedule::main_loop(program).filter(has_scan)
+}
+
+/// Whether what `stmt` does can be seen after the iteration, other than in a scan or a private scalar.
+fn has_effect(program: &Program, code: &For, stmt: &Stmt) -> bool {
+    let Some((place, _)) = stmt.touch().filter(|(_, touch)| touch.writes()) else {
+        return matches!(stmt, Stmt::Print { .. });
+    };
+    match (place.root, program.fold_at(place)) {
+        (Root::Var(_), Some(fold)) => {
+            let role = &program[fold].role;
+            code.parallel.iter().any(|it| it.folds.contains(&fold)) && role != "private" && !role.starts_with("scan")
+        }
+        (Root::Var(var), None) => matches!(program[var].origin, Origin::Capture(_)),
+        (Root::Element(array, _), _) => program[array].storage != Storage::Scratch,
+        (Root::Pointee(..), _) => true,
+    }
+}
+
+/// Sorts the statements of a loop that has scans.
+pub(crate) fn first_pass(program: &Program) -> FirstPass {
+    let Some(code) = scanning_loop(program) else { return FirstPass::default() };
+    let (taint, mut pass) = (Taint::of(program, code), FirstPass::default());
+    let (mut used, mut declarations, mut scopes) = (HashSet::new(), HashMap::new(), HashMap::new());
+    walk::each(&code.body, &mut |statement| used.extend(statement.stmt.uses()));
+    walk::each(&code.body, &mut |statement| {
+        let (node, outside) = (statement.at.node, program.at.node);
+        match &statement.stmt {
+            stmt if taint.covers(statement) || has_effect(program, code, stmt) => pass.unwanted.push(node),
+            Stmt::Declare(var) => drop(declarations.insert(*var, node)),
+            Stmt::Scope(label, _) => drop(scopes.insert(*label, node)),
+            Stmt::Exit(label) => pass.wanted.push((node, scopes.get(label).copied().unwrap_or(outside))),
+            Stmt::Store(place, _) => match place.root_var() {
+                Some(var)
+                    if !used.contains(&var)
+                        && program.fold_at(place).is_none_or(|fold| program[fold].order != Order::Scan) => {}
+                var => pass.wanted.push((node, var.and_then(|var| declarations.get(&var)).copied().unwrap_or(outside))),
+            },
+            _ => {}
+        }
+    });
+    pass
+}
+
+/// Whether the first pass that the macro made is right for the typed `program`, whose own statements are on `lines`.
+pub fn allows_two_passes(program: &Program, lines: RangeInclusive<u32>) -> bool {
+    let Some(code) = scanning_loop(program) else { return false };
+    let is_own = |statement: &Statement| statement.at.file == 0 && lines.contains(&statement.at.line);
+    let (mut of_routines, mut hides_something) = (HashSet::new(), false);
+    walk::each(&code.body, &mut |statement| {
+        let written = statement.stmt.touch().filter(|(_, touch)| touch.writes()).map(|(place, _)| place);
+        hides_something |= match (&statement.stmt, written) {
+            (Stmt::Let(_, Op::Atomic(..)), _) => true,
+            _ if is_own(statement) => false,
+            (Stmt::Declare(var), _) => !of_routines.insert(*var),
+            (_, Some(place)) if program.fold_at(place).is_some_and(|fold| program[fold].role != "private") => false,
+            // A routine's result has no name.
+            (_, Some(place)) => {
+                place.root_var().is_none_or(|var| !of_routines.contains(&var) && !program[var].name.is_empty())
+            }
+            _ => false,
+        };
+    });
+    // A check that fails only in the first pass costs time, and changes no result.
+    let no_checks = vec![false; program.messages.len()];
+    let is_stale = |&array: &ArrayId| {
+        program[array].storage != Storage::Scratch && schedule::loops::feeds_scan(program, &no_checks, code, array)
+    };
+    !hides_something && !Taint::of(program, code).rereads(code).iter().any(is_stale)
+}

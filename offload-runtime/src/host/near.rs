@@ -1,0 +1,36 @@
+//! Small values from outside a loop, copied so that the optimiser knows that the loop's stores leave them alone.
+
+use crate::witness::Capture;
+use std::mem::MaybeUninit;
+use std::ops::Deref;
+
+/// A capture, or a copy of it.
+pub struct Near<'a, T> {
+    copy: Option<MaybeUninit<[u128; 2]>>,
+    original: &'a T,
+}
+
+/// Brings a capture near.
+#[inline(always)]
+pub fn near<T: Capture>(original: &T) -> Near<'_, T> {
+    let copy = const { T::COPIES && size_of::<T>() <= 32 && align_of::<T>() <= 16 }.then(|| {
+        let mut copy = MaybeUninit::<[u128; 2]>::uninit();
+        // SAFETY: it fits, and it is plain data.
+        unsafe { copy.as_mut_ptr().cast::<T>().copy_from_nonoverlapping(original, 1) };
+        copy
+    });
+    Near { copy, original }
+}
+
+impl<T> Deref for Near<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        match &self.copy {
+            // SAFETY: `near` copied a `T` there.
+            Some(copy) => unsafe { &*copy.as_ptr().cast() },
+            None => self.original,
+        }
+    }
+}

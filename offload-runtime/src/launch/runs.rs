@@ -1,0 +1,146 @@
+//! Decides where a loop or a region runs. The generated code asks again until it is over, as verifying takes several runs.
+
+use super::verify::{Grouping, Next, Verification};
+use super::{Launch, RegionOnHost, count_parallel_loop, exchanges, gpu, report, settings};
+use crate::cuda::Gpu;
+use crate::device::{self, Target};
+use crate::error::OrRaise;
+use crate::host::{Host, Manner};
+use offload_compiler::schedule::Refusal;
+
+/// How far one execution of a loop or a region has come.
+pub struct Runs {
+    on_gpu: bool,
+    has_run: bool,
+    verification: Option<Box<Verification>>,
+}
+
+/// What the code of a region does next.
+pub enum Step {
+    /// Repeats the exchanges at these positions of `swaps`.
+    Exchange(Vec<usize>),
+    /// Runs the region's own code, while it holds the guard.
+    OnHost(RegionOnHost),
+}
+
+impl Runs {
+    /// `on_gpu` is the directive's `if(..)`.
+    #[inline]
+    pub fn new(on_gpu: bool) -> Self {
+        Self { on_gpu, has_run: false, verification: None }
+    }
+
+    /// Whether nothing is left to do.
+    #[inline]
+    pub fn are_over(&self) -> bool {
+        self.has_run && self.verification.is_none()
+    }
+
+    #[inline]
+    fn target(&self) -> Target {
+        match device::current() {
+            Target::Gpu(_) if !self.on_gpu => Target::Cpu,
+            target => target,
+        }
+    }
+
+    /// The next step of a verification, or `None` once that has compared.
+    #[cold]
+    fn verify(&mut self, launch: Launch, swaps: &[(usize, usize)]) -> Option<Next> {
+        let target = self.target();
+        if self.has_run {
+            let device = if let Target::Gpu(gpu) = target { &format!("cuda:{}", gpu.ordinal()) } else { "the CPU" };
+            self.verification.take()?.compare(launch, device);
+            return None;
+        }
+        if self.verification.is_none() && !matches!(target, Target::Serial) {
+            self.verification = Verification::start(launch, matches!(target, Target::Gpu(_)), swaps);
+        }
+        Some(self.verification.as_mut().map_or(Next::Perform, |verification| verification.next(launch, swaps)))
+    }
+
+    #[inline]
+    fn launch(&mut self, launch: Launch, gpu: &'static Gpu) -> Result<Vec<(usize, usize)>, Refusal> {
+        let mut measurement = settings().report.then(|| report::Measurement::start(launch, 1));
+        let outcome = gpu::run(launch, gpu, self.verification.as_mut().map(|it| &mut it.inputs)).or_raise();
+        if let Some(measurement) = &mut measurement {
+            measurement.ran_on_gpu(outcome.is_ok());
+        }
+        if outcome.is_ok() {
+            count_parallel_loop();
+        }
+        outcome
+    }
+}
+
+impl<'a> Launch<'a> {
+    /// Runs a loop on the GPU, or returns the host that must run it now.
+    #[inline(always)]
+    pub fn next_host(self, runs: &mut Runs) -> Option<Host<'a>> {
+        if runs.are_over() {
+            return None;
+        }
+        if settings().verify { self.next_host_verified(runs) } else { self.perform(runs) }
+    }
+
+    #[cold]
+    fn next_host_verified(self, runs: &mut Runs) -> Option<Host<'a>> {
+        // A loop within a region's rehearsal is part of that.
+        if runs.verification.is_none() && Grouping::current().is_some() {
+            runs.has_run = true;
+        } else {
+            runs.verify(self, &[])?;
+        }
+        Grouping::current().map(|grouping| Host::new(self, Manner::Rehearsal(grouping))).or_else(|| self.perform(runs))
+    }
+
+    #[inline(always)]
+    fn perform(self, runs: &mut Runs) -> Option<Host<'a>> {
+        runs.has_run = true;
+        match runs.target() {
+            Target::Gpu(gpu) => self.loop_on(gpu, runs),
+            Target::Cpu => Some(Host::new(self, Manner::Threads)),
+            Target::Serial => Some(Host::new(self, Manner::Serial)),
+        }
+    }
+
+    fn loop_on(self, gpu: &'static Gpu, runs: &mut Runs) -> Option<Host<'a>> {
+        match runs.launch(self, gpu) {
+            Ok(_) => return self.next_host(runs),
+            Err(Refusal::Unsuited(why)) => {
+                self.site.say_once(format_args!("this loop runs on CPU threads, because {why}"))
+            }
+            // The host's own test fails too, and says so.
+            Err(Refusal::Dependent(_)) => {}
+        }
+        runs.on_gpu = false;
+        Some(Host::new(self, Manner::Threads))
+    }
+
+    /// Runs a region as one kernel, or has the host run it. `swaps` are the pairs of captures that it exchanges.
+    /// Unless it `can_repeat`, it has only one step.
+    pub fn next_step(self, runs: &mut Runs, swaps: &[(usize, usize)], can_repeat: bool) -> Step {
+        let on_gpu = runs.on_gpu;
+        let on_host = || Step::OnHost(RegionOnHost::enter(on_gpu));
+        // On the host, each of its loops is verified.
+        let (Target::Gpu(gpu), true) = (runs.target(), can_repeat || !settings().verify) else {
+            runs.has_run = true;
+            return on_host();
+        };
+        match if settings().verify { runs.verify(self, swaps) } else { Some(Next::Perform) } {
+            Some(Next::Perform) => runs.has_run = true,
+            Some(Next::Rehearse) => return on_host(),
+            Some(Next::Exchange(undone)) => return Step::Exchange(undone),
+            None => return Step::Exchange(Vec::new()),
+        }
+        match runs.launch(self, gpu) {
+            Ok(holds) => return Step::Exchange(exchanges(holds, swaps)),
+            Err(Refusal::Unsuited(why) | Refusal::Dependent(why)) if !why.is_empty() => {
+                self.site.say_once(format_args!("this region runs as a launch for each loop, because {why}"));
+            }
+            Err(_) => {}
+        }
+        runs.verification = None;
+        on_host()
+    }
+}

@@ -1,0 +1,169 @@
+//! How CPU threads divide a loop: scans in two passes, shared inner loops, and one panic for all.
+
+use offload::{Device, Offload, offload, on};
+
+use crate::support::on_emulator;
+
+/// Long enough for several stretches.
+const N: usize = 300_000;
+
+/// Runs `body` on four threads, and checks that the report says `how` of each of its loops.
+#[track_caller]
+fn runs(how: &str, loops: usize, body: fn()) {
+    let variables = [("OFFLOAD_REPORT", "1"), ("RAYON_NUM_THREADS", "4")];
+    let Some(outcome) = on_emulator(&variables, || on(Device::Cpu, body)) else { return };
+    outcome.assert_passed();
+    assert_eq!(outcome.output.matches(how).count(), loops, "{outcome}");
+}
+
+/// Defines `$name`, which checks that its code gives the same result with and without its directive.
+macro_rules! same_as_serial {
+    ($name:ident, { $($before:tt)* } #[$($directive:tt)*] $code:expr, $result:expr) => {
+        #[offload]
+        fn $name() {
+            let offloaded = { $($before)* #[$($directive)*] $code; $result };
+            #[allow(clippy::needless_range_loop)]
+            let serial = { $($before)* $code; $result };
+            assert!(offloaded == serial, "{} differs", stringify!($name));
+        }
+    };
+}
+
+fn numbers() -> Vec<u32> {
+    (0..N as u32).map(|i| i.wrapping_mul(2_654_435_761) >> 24).collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Offload)]
+struct Affine(u32, u32);
+
+#[offload(routine)]
+impl Affine {
+    fn then(self, next: Self) -> Self {
+        Self(self.0.wrapping_mul(next.0), self.1.wrapping_mul(next.0).wrapping_add(next.1))
+    }
+
+    fn step(&mut self) -> u32 {
+        self.1 += self.0;
+        self.1
+    }
+}
+
+same_as_serial!(in_place, { let (mut v, mut sum) = (numbers(), 5); }
+    #[offload(scan(+: sum))]
+    for x in v.iter_mut() {
+        sum += *x;
+        *x = sum;
+    }, (v, sum));
+
+same_as_serial!(pack, { let (v, mut out, mut k, mut bins, mut odd) = (numbers(), vec![0.0f32; N], 0, [0u32; 4], Vec::new()); }
+    #[offload(scan(+: k), reduce(+: bins))]
+    for i in 0..N {
+        // Only the store, which the first pass leaves out, makes this an `f32`, and so equal to 0.1.
+        let tenth = 0.1;
+        if v[i] < 20 || tenth + 1e-9 != 0.1 {
+            continue;
+        }
+        bins[v[i] as usize % 4] += 1;
+        match v[i] % 3 {
+            0 => odd.push(k),
+            _ => {
+                let (at, value) = (k, tenth);
+                out[at] = value;
+                k += 1;
+            }
+        }
+    }, (out, k, bins, odd));
+
+same_as_serial!(two_scans, { let (v, mut top, mut map, mut out) = (numbers(), 0, Affine(1, 0), vec![0; N]); }
+    #[offload(scan(max: top), scan(Affine::then: map))]
+    for i in 0..N {
+        let before = top;
+        let before = before ^ 1;
+        top = top.max(v[i] * i as u32);
+        map = map.then(Affine(v[i] | 1, 3));
+        out[i] = before ^ map.1;
+    }, (out, top, map));
+
+same_as_serial!(read_back, { let (mut v, mut out, mut sum) = (numbers(), vec![0; N], 0); }
+    #[offload(scan(+: sum))]
+    for i in 0..N {
+        v[i] /= 2;
+        sum += v[i];
+        out[i] = sum;
+    }, (v, out));
+
+same_as_serial!(hidden_step, { let (v, mut out, mut sum) = (numbers(), vec![0; N], 0); }
+    #[offload(scan(+: sum))]
+    for i in 0..N {
+        let mut walk = Affine(v[i], 0);
+        out[i] = walk.step() + sum;
+        sum += walk.1;
+    }, out);
+
+same_as_serial!(two_rows, { let (v, mut out, mut sum, mut best, mut at) = (numbers(), vec![0; N], 0, 0, 0); }
+    #[offload(reduce(+: sum), reduce(max: best))]
+    for row in 0..2 {
+        let start = row * (N / 2);
+        for j in 1..N / 2 {
+            let here = v[start + j];
+            out[start + j] = here + v[start + j - 1];
+            sum += here;
+            if here >= best {
+                best = here;
+                at = start + j;
+            }
+        }
+    }, (out, sum, best, at));
+
+same_as_serial!(two_recurrences, { let mut v = numbers(); }
+    #[offload]
+    for row in 0..2 {
+        for j in 1..N / 2 {
+            v[row * (N / 2) + j] ^= v[row * (N / 2) + j - 1];
+        }
+    }, v);
+
+#[test]
+fn scans_take_two_passes() {
+    runs("on all threads, in two passes", 3, || [in_place, pack, two_scans].iter().for_each(|case| case()));
+}
+
+#[test]
+fn a_scan_that_needs_the_whole_body_keeps_to_one_thread() {
+    runs("on one thread, as what it scans", 2, || [read_back, hidden_step].iter().for_each(|case| case()));
+}
+
+#[test]
+fn an_inner_loop_is_shared_only_if_independent() {
+    runs("share its inner loop", 1, || [two_rows, two_recurrences].iter().for_each(|case| case()));
+}
+
+#[offload]
+fn fail_everywhere() {
+    let (mut out, mut k) = (vec![0; N], 0);
+    #[offload(scan(+: k))]
+    for i in 0..N {
+        assert!(i % 1000 != 999, "iteration {i} gives up");
+        out[k] = i;
+        k += 1;
+    }
+}
+
+#[offload]
+fn fail_in_each_stretch() {
+    let mut out = vec![0; N];
+    #[offload]
+    for i in 0..N {
+        assert!(i % 1000 != 999, "iteration {i} gives up");
+        out[i] = i * i;
+    }
+}
+
+#[test]
+fn only_the_earliest_panic_is_printed() {
+    for body in [fail_everywhere, fail_in_each_stretch] {
+        let Some(outcome) = on_emulator(&[("RAYON_NUM_THREADS", "4")], || on(Device::Cpu, body)) else { continue };
+        outcome.assert_failed_with("iteration 999 gives up");
+        assert_eq!(outcome.output.matches("panicked at").count(), 1, "{outcome}");
+    }
+}
