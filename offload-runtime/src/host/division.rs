@@ -18,7 +18,7 @@ pub struct Division {
     /// If more than 1, each iteration makes this many stretches, which share its inner loop.
     pub(super) parts: u64,
     pub(super) in_parallel: bool,
-    /// Gets the nanoseconds that the first stretch takes.
+    /// Gets the nanoseconds that the middle stretch takes.
     pub(super) pace: Option<&'static AtomicU32>,
 }
 
@@ -114,7 +114,7 @@ impl Division {
     ) -> (Vec<S>, Printed, Option<Caught>) {
         let states: Vec<_> = (0..stretches).map(|_| Mutex::new(None)).collect();
         let (printed, panic) = self.each(stretches, guarded, &|number| {
-            let timed = self.pace.filter(|_| number == 0).map(|pace| (pace, Instant::now()));
+            let timed = self.pace.filter(|_| number == (self.stretches - 1) / 2).map(|pace| (pace, Instant::now()));
             let state = run(self.stretch(number));
             if let Some((pace, start)) = timed {
                 pace.store(start.elapsed().as_nanos().try_into().unwrap_or(u32::MAX), Relaxed);

@@ -38,7 +38,7 @@ const TINY: u64 = 4096;
 const GRAIN: u64 = 100_000;
 /// Waking other threads takes about as long as this, in nanoseconds.
 const WAKING: u64 = 20_000;
-/// The first of this many stretches says too little about the others, which may be uneven.
+/// One of this many stretches says too little about the others, which may be uneven.
 const MANY_STRETCHES: usize = 32;
 /// Enough to balance uneven work, and to keep long float sums accurate.
 pub const MOST_STRETCHES: usize = 512;

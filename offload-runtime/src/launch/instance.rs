@@ -21,7 +21,7 @@ pub struct Site {
     debug: bool,
     /// Whether an iteration is so short that a few thousand are not worth a second thread.
     pub(crate) is_light: bool,
-    /// How long its first stretch last took on the host, in nanoseconds.
+    /// How long its middle stretch last took on the host, in nanoseconds.
     pub(crate) pace: AtomicU32,
     instances: OnceLock<&'static Instance>,
     has_spoken: AtomicBool,
