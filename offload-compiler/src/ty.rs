@@ -27,6 +27,7 @@ pub enum Prim {
 
 impl Prim {
     /// The size in bytes, which is also the alignment.
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
@@ -48,11 +49,13 @@ impl Prim {
     }
 
     /// Whether this is a floating-point type.
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
     /// Whether this is an integer, which `bool` and `char` are not.
+    #[inline]
     pub const fn is_int(self) -> bool {
         !self.is_float() && !matches!(self, Self::Bool | Self::Char)
     }

@@ -298,16 +298,12 @@ impl Sparing {
         let Expr::Index(syn::ExprIndex { expr: base, index, .. }) = expr else { return false };
         let Some(guard) = guard(base) else { return false };
         self.visit_expr_mut(index);
-        let (rt, [at, element]) = (names::runtime(), ["at", "element"].map(names::generated));
-        let (borrow, around) = if writes { (quote!(&mut), quote!(around_mut)) } else { (quote!(&), quote!(around)) };
-        // The container may be a reference, which only `[..]` itself sees through.
-        *expr = Expr::Verbatim(quote!((*{
-            let #at = #index;
-            #borrow (match <dyn ::core::any::Any>::downcast_ref::<usize>(&#at) {
-                ::core::option::Option::Some(&#element) => #rt::Data::#around(#borrow #guard, #element),
-                ::core::option::Option::None => #borrow *#guard,
-            })[#at]
-        })));
+        let (rt, at) = (names::runtime(), names::generated("at"));
+        *expr = Expr::Verbatim(if writes {
+            quote!((*{ let #at = #index; &mut #rt::Data::at_mut(&mut #guard, &#at)[#at] }))
+        } else {
+            quote!((*{ let #at = #index; &#rt::Data::at(&#guard, &#at)[#at] }))
+        });
         true
     }
 

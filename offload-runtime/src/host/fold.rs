@@ -137,8 +137,8 @@ pub fn compose<T: Copy>(total: &mut Total<T>, value: T, routine: fn(&mut T, T)) 
 #[inline(always)]
 pub fn offer<T: Offload + PartialOrd>(value: T, place: &mut T, spec: &Spec) {
     match T::NUMBER {
-        // SAFETY: `NUMBER` says what the type is.
         Some(Number::Real(prim)) => {
+            // SAFETY: `NUMBER` says what the type is.
             _ = unsafe { leaves::combine(prim, spec, false, bytes(place), bytes(&mut { value })) }
         }
         _ if beats(&value, place, spec) => *place = value,

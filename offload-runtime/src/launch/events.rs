@@ -40,11 +40,12 @@ impl Failure {
     /// # Safety
     /// `record` is empty, or was written by `rt::record_failure` with the address of a [`Compiled`] as its site.
     pub unsafe fn read(record: Vec<u8>) -> Option<Self> {
+        if word(&record, 0) == 0 {
+            return None;
+        }
         // SAFETY: the caller's, and a `Compiled` is never freed.
-        (word(&record, 0) != 0).then(|| Self {
-            compiled: unsafe { &*std::ptr::with_exposed_provenance(word(&record, 6) as usize) },
-            record,
-        })
+        let compiled = unsafe { &*std::ptr::with_exposed_provenance(word(&record, 6) as usize) };
+        Some(Self { compiled, record })
     }
 
     /// The prints of `launch` that the serial loop would have reached come before this.

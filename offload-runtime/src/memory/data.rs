@@ -74,16 +74,13 @@ impl<'a, C: Container + ?Sized> Data<'a, C, true> {
         this.peek_mut()
     }
 
-    /// `&mut container[at]`, moving a bounded piece.
+    /// The container, ready for `container[*at]` to be written. Moves a bounded piece.
     #[inline]
     #[track_caller]
-    pub fn at_mut<I: Any>(this: &mut Self, at: I) -> &mut C::Output
-    where
-        C: std::ops::IndexMut<I>,
-    {
-        match <dyn Any>::downcast_ref(&at) {
-            Some(&element) => &mut Self::around_mut(this, element)[at],
-            None => &mut (**this)[at],
+    pub fn at_mut<'g, I: Any>(this: &'g mut Self, at: &I) -> &'g mut C {
+        match <dyn Any>::downcast_ref(at) {
+            Some(&element) => Self::around_mut(this, element),
+            None => this,
         }
     }
 }
@@ -118,14 +115,12 @@ impl<C: Container + ?Sized, const EXCLUSIVE: bool> Data<'_, C, EXCLUSIVE> {
         Self::peek(this)
     }
 
-    /// `&container[at]`, moving a bounded piece.
+    /// The container, ready for `container[*at]` to be read. Moves a bounded piece. The caller indexes it, as `C` may
+    /// be a reference to what can be indexed.
     #[inline]
     #[track_caller]
-    pub fn at<I: Any>(this: &Self, at: I) -> &C::Output
-    where
-        C: std::ops::Index<I>,
-    {
-        &<dyn Any>::downcast_ref(&at).map_or_else(|| &**this, |&element| Self::around(this, element))[at]
+    pub fn at<'g, I: Any>(this: &'g Self, at: &I) -> &'g C {
+        <dyn Any>::downcast_ref(at).map_or_else(|| &**this, |&element| Self::around(this, element))
     }
 
     /// The container's buffer, through which elements may be brought back. They are only ever stale after

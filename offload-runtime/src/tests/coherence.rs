@@ -96,8 +96,8 @@ fn a_guard_agrees_with_a_vector_through_random_steps() {
                         apply(&mut model[range], scale, step);
                     }
                     4 => assert!(seen_on(gpu, &g, range.clone()) == model[range], "{round}.{step}"),
-                    5 => assert_eq!(*Data::at(&g, at), model[at], "{round}.{step}"),
-                    6 => [Data::at_mut(&mut g, at), &mut model[at]].into_iter().for_each(|x| *x ^= 5),
+                    5 => assert_eq!(Data::at(&g, &at)[at], model[at], "{round}.{step}"),
+                    6 => [&mut Data::at_mut(&mut g, &at)[at], &mut model[at]].into_iter().for_each(|x| *x ^= 5),
                     7 => assert!(*g == model, "{round}.{step}"),
                     8 => [&mut *g, &mut model].into_iter().for_each(|x| x.resize(2 * at + 1, step)),
                     9 => {
