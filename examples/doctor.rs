@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use offload::{Array, Card, Device, Installation, Result, devices, on};
+use offload::{Card, Device, Installation, Result, devices, offload, on};
 
 fn main() -> ExitCode {
     let installation = Installation::inspect();
@@ -17,7 +17,7 @@ fn main() -> ExitCode {
     show("default", default.map(|device| device.to_string()));
 
     for device in devices() {
-        let passed = device.check().and_then(|()| on(device, self_test));
+        let passed = device.check().map(|()| on(device, self_test));
         healthy &= passed == Ok(true);
         let verdict = |passed| if passed { "passed" } else { "WRONG ANSWER; the hardware may be defective" };
         show("self-test", passed.map(|passed| format!("{device}: {}", verdict(passed))));
@@ -40,12 +40,21 @@ fn show_card(ordinal: usize, card: Card) {
     show("  NVRTC", card.nvrtc.map(|(version, file)| format!("{version}, {}", file.display())));
 }
 
-/// Sends 16 MiB to the current device, copies it there, and compares what comes back.
-fn self_test() -> Result<bool> {
-    let pattern = || (0..1u32 << 22).map(|i| i.wrapping_mul(2_654_435_761));
-    let mut array: Array<u32> = pattern().collect();
-    if let Device::Cuda(_) = Device::current() {
-        array.with_cuda_mut(|_, _| ())?;
+/// Sends 4 MiB to the current device, scrambles and sums it there, and compares both results with the host's.
+#[offload]
+fn self_test() -> bool {
+    let input: Vec<u32> = (0..1 << 20).collect();
+    let (mut output, mut total) = (vec![0u32; input.len()], 0u64);
+    #[offload(reduce(+: total))]
+    for i in 0..input.len() {
+        output[i] = scramble(input[i]);
+        total += u64::from(output[i]);
     }
-    Ok(array.clone().into_iter().eq(pattern()))
+    let expected = || input.iter().map(|&word| scramble(word));
+    output.into_iter().eq(expected()) && total == expected().map(u64::from).sum::<u64>()
+}
+
+#[offload(routine)]
+fn scramble(word: u32) -> u32 {
+    word.wrapping_mul(2_654_435_761).rotate_left(13) ^ word
 }
