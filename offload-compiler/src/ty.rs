@@ -143,7 +143,9 @@ pub struct Record {
 
 /// The operators between two values of one struct that are routines, by their methods' names.
 #[derive(Debug, Default)]
-pub struct Operators(pub Vec<(&'static str, fn() -> Unit)>);
+pub struct Operators(pub Vec<(&'static str, Routine)>);
+
+type Routine = fn() -> Unit;
 
 impl Operators {
     pub(crate) fn find(&self, name: &str) -> Option<fn() -> Unit> {
