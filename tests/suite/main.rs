@@ -12,6 +12,7 @@ mod faults;
 mod fft;
 mod methods;
 mod ops;
+mod ports;
 mod report;
 mod support;
 mod threads;
