@@ -1,0 +1,134 @@
+//! Correct code gets no warning from the expansion, from rustc or from clippy.
+#![deny(warnings, missing_docs, unused, unused_qualifications, unused_results, unreachable_pub, rust_2018_idioms)]
+#![deny(clippy::all, clippy::pedantic)]
+#![forbid(unsafe_code, unused_must_use)]
+
+use offload::{Array, Offload, offload};
+
+#[derive(Clone, Copy, Debug, PartialEq, Offload)]
+enum Boundary {
+    None,
+    Periodic,
+}
+
+#[derive(Clone, Copy, Offload)]
+struct Pair<T>(T, T);
+
+#[derive(Clone, Copy, Offload)]
+struct Body {
+    position: f64,
+    speed: f64,
+}
+
+#[offload(routine)]
+impl Body {
+    fn advance(&mut self, dt: f64) {
+        self.position += self.speed * dt;
+    }
+    fn energy(&self) -> f64 {
+        square(self.speed) / 2.0
+    }
+}
+
+#[offload(routine)]
+impl std::ops::Add for Body {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self { position: self.position + other.position, speed: self.speed + other.speed }
+    }
+}
+
+#[offload(routine)]
+fn square<T: Copy + std::ops::Mul<Output = T>>(x: T) -> T {
+    x * x
+}
+
+#[offload(routine)]
+fn announce(step: usize) {
+    println!("step {step}");
+}
+
+#[offload]
+fn step(bodies: &mut [Body], dt: f64, boundary: Boundary) -> (f64, usize, Body) {
+    let (mut top, mut at, mut all) = (0.0, 0, Body { position: 0.0, speed: 0.0 });
+    #[offload(reduce(max: top), reduce(+: all), if(bodies.len() > 1))]
+    for i in 0..bodies.len() {
+        bodies[i].advance(dt);
+        assert!(dt > 0.0, "the step is {dt}");
+        if boundary == Boundary::Periodic {
+            bodies[i].position = bodies[i].position.rem_euclid(1.0);
+        }
+        let energy = bodies[i].energy();
+        if energy > top {
+            top = energy;
+            at = i;
+        }
+        all = all + bodies[i];
+    }
+    (top, at, all)
+}
+
+#[offload]
+fn select(values: &[u32], kept: &mut Vec<u32>, bins: &mut [u32], order: &[usize], out: &mut [u32]) -> u32 {
+    let (mut total, mut scratch) = (0, vec![0; 4]);
+    #[offload(scan(+: total), reduce(+: bins))]
+    for (value, prefix) in values.iter().zip(out.iter_mut()) {
+        total += value;
+        *prefix = total;
+        bins[*value as usize % 2] += 1;
+        if matches!(value, 2 | 3) {
+            kept.push(*value);
+        }
+    }
+    #[offload(independent, private(scratch))]
+    for i in 0..order.len() {
+        scratch.fill(values[i]);
+        let pair = Pair(scratch[0], values.get(i + 1).copied().unwrap_or(0));
+        if let Some(sum) = pair.0.checked_add(pair.1) {
+            out[order[i]] = sum;
+        }
+    }
+    total
+}
+
+#[offload]
+fn relax(grid: &mut Array<f64, 2>, mut old: Vec<f64>, mut new: Vec<f64>) -> f64 {
+    let [rows, columns] = grid.shape();
+    #[offload(collapse(2), fast_math)]
+    for r in 0..rows {
+        for c in 0..columns {
+            grid[[r, c]] *= 0.5;
+        }
+    }
+    #[offload(data(old, new))]
+    {
+        #[cfg_attr(test, offload)]
+        for x in &mut old {
+            *x += 1.0;
+        }
+        new[0] = old[0];
+    }
+    let mut change = 1.0f64;
+    #[offload(region)]
+    while change > 0.1 {
+        change = 0.0;
+        #[offload(reduce(max: change))]
+        for i in 0..old.len() {
+            new[i] = old[i] / 2.0;
+            change = change.max(new[i]);
+        }
+        std::mem::swap(&mut old, &mut new);
+        announce(old.len());
+    }
+    change
+}
+
+#[test]
+fn code_that_is_free_of_lints_gives_its_serial_results() {
+    let (top, at, all) = step(&mut [Body { position: 0.0, speed: 2.0 }], 0.5, Boundary::None);
+    assert_eq!(format!("{top} {at} {}", all.position), "2 0 1");
+    let (mut kept, mut bins, mut out) = (Vec::new(), [0; 2], [0; 3]);
+    assert_eq!(select(&[1, 2, 3], &mut kept, &mut bins, &[2, 1, 0], &mut out), 6);
+    assert_eq!((kept, bins, out), (vec![2, 3], [1, 2], [3, 5, 3]));
+    assert!(relax(&mut Array::filled([2, 2], 1.0), vec![1.0; 4], vec![0.0; 4]) <= 0.1);
+}

@@ -1,0 +1,75 @@
+//! Array elements that two iterations would share.
+use offload::{Array, offload};
+
+#[offload]
+fn recurrences(fib: &mut [u32], v: &mut [u32]) {
+    #[offload]
+    for i in 2..fib.len() {
+        fib[i] = fib[i - 1] + fib[i - 2];
+        let next = v[i + 1];
+        v[i] = next;
+    }
+}
+
+#[offload]
+fn shared_elements(cells: &mut [u32], out: &mut [usize], to: &[usize]) {
+    let mut scratch = vec![0; 4];
+    #[offload]
+    for i in 0..100 { cells[i / 60] += 1; }
+    #[offload]
+    for i in 0..100 { cells[i % 4] += 1; }
+    #[offload]
+    for i in 0..100 { cells[0] += i; }
+    #[offload]
+    for i in 0..100 {
+        for k in 0..4 { scratch[k] = i * k; }
+        out[i] = scratch[3];
+    }
+    #[offload]
+    for i in 0..to.len() { out[to[i]] = i; }
+    #[offload]
+    for i in 0..to.len() { out[i] = out[to[i]]; }
+}
+
+#[offload(routine)]
+fn bump(all: &mut [u32]) { all[0] += 1; }
+
+#[offload(routine)]
+fn first(all: &[u32]) -> u32 { all[0] }
+
+#[offload]
+fn whole_arrays(cells: &mut [u32]) {
+    #[offload]
+    for _ in 0..300 { bump(cells); }
+    let mut own = vec![0; 3];
+    #[offload]
+    for _ in 0..300 { bump(&mut own); }
+    #[offload]
+    for i in 0..cells.len() { cells[i] = first(cells); }
+}
+
+#[offload]
+fn collapsing(grid: &mut Array<u32, 2>) {
+    #[offload(collapse(2))]
+    for r in 0..30 {
+        for c in 1..30 { grid[[r, c]] += grid[[r, c - 1]]; }
+    }
+    #[offload(collapse(2))]
+    for r in 0..30 {
+        for c in 0..r { grid[[r, c]] = 0; }
+    }
+}
+
+#[offload]
+fn cursors(v: &[u32], out: &mut [u32], kept: &mut Vec<usize>) {
+    let mut k = 0;
+    #[offload(scan(+: k))]
+    for &x in v {
+        out[k] = x;
+        if x > 0 { k += 1; }
+    }
+    #[offload]
+    for _ in v { kept.push(kept.len()); }
+}
+
+fn main() {}

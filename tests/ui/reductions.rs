@@ -1,0 +1,140 @@
+//! Scalars that carry a value from one iteration to the next.
+use offload::offload;
+
+#[offload]
+fn reading_the_flag(ndim: i32) -> (i32, i32) {
+    let (mut nmax, mut ierr) = (0, 0);
+    #[offload(reduce(max: nmax, ierr))]
+    for i in 1..=ndim {
+        if i > ndim { ierr = 1; }
+        if ierr > 0 { continue; }
+        nmax = nmax.max(i);
+    }
+    (nmax, ierr)
+}
+
+#[offload]
+fn no_clause(v: &[f64], out: &mut [f64]) -> (f64, f64, f64, bool) {
+    let (mut total, mut top, mut low, mut fine, mut carried) = (0.0, 0.0f64, 0.0, true, 0.0);
+    #[offload]
+    for i in 0..v.len() {
+        total += v[i];
+        top = top.max(v[i]);
+        if v[i] < low { low = v[i]; }
+        fine = fine && v[i] > 0.0;
+        if i % 2 == 0 { carried = v[i]; }
+        out[i] = carried;
+    }
+    (total, top, low, fine)
+}
+
+#[offload]
+fn wrong_forms(v: &[i32]) -> [i32; 6] {
+    let (mut q, mut assigned, mut flipped, mut doubled, mut pair, mut idle) = (5000, 0, 0, 1, 0, 0);
+    #[offload(reduce(*: q), reduce(+: assigned, flipped, doubled, pair, idle))]
+    for &x in v {
+        q /= x;
+        assigned = x;
+        flipped = x - flipped;
+        doubled += doubled * x;
+        (pair, _) = (x, x);
+    }
+    idle += 1;
+    [q, assigned, flipped, doubled, pair, idle]
+}
+
+#[offload]
+fn wrong_clauses(v: &[i32]) -> i32 {
+    let mut total = 0;
+    #[offload(reduce(+: total), reduce(max: total))]
+    for &x in v { total += x; }
+    #[offload(reduce(+: totl))]
+    for &x in v { total += x; }
+    #[offload(reduce(+: total), private(total))]
+    for &x in v { total += x; }
+    total
+}
+
+#[offload]
+fn effects_behind_a_short_circuit(v: &[i32]) -> bool {
+    let mut fine = true;
+    #[offload(reduce(&&: fine))]
+    for &x in v { fine = fine && { println!("{x}"); x > 0 }; }
+    fine
+}
+
+#[offload]
+fn winners(v: &[f64], out: &mut [usize]) -> (f64, usize) {
+    let (mut best, mut at) = (0.0f64, 0);
+    #[offload(reduce(max: best))]
+    for i in 0..v.len() {
+        if v[i] > best { best = v[i]; at = i; }
+        out[i] = at;
+    }
+    #[offload(reduce(max: best))]
+    for i in 0..v.len() {
+        if v[i] > best { best = v[i]; at += 1; }
+    }
+    #[offload(reduce(max: best))]
+    for i in 0..v.len() {
+        if v[i] > best { best = v[i]; at = i; }
+        if -v[i] > best { best = -v[i]; }
+    }
+    #[offload(reduce(max: best))]
+    for i in 0..v.len() {
+        if v[i] > best { best = v[i]; }
+        best = best.max(-v[i]);
+    }
+    #[offload(reduce(max: best))]
+    for i in 0..v.len() {
+        if v[i] < best { best = v[i]; }
+    }
+    (best, at)
+}
+
+#[offload]
+fn parts(v: &[usize], bins: &mut [u32], out: &mut [u32]) {
+    #[offload(scan(+: bins))]
+    for &x in v { bins[x] += 1; }
+    #[offload(reduce(+: bins))]
+    for i in 0..v.len() {
+        bins[v[i]] += 1;
+        out[i] = bins[v[i]];
+    }
+}
+
+#[derive(Clone, Copy, offload::Offload)]
+struct Totals { count: u32, bins: [u32; 4] }
+
+#[offload]
+fn mixed_parts(v: &[usize], mut totals: Totals, mut rows: [[u32; 4]; 2], mut best: f64, mut at: usize) {
+    #[offload(reduce(+: totals))]
+    for &x in v { totals.bins[x] += 1; }
+    #[offload(reduce(+: rows))]
+    for &x in v { rows[0][{ println!("{x}"); x }] += 1; }
+    #[offload(reduce(max: best))]
+    for &x in v {
+        if x as f64 > best { best = x as f64; at = x; }
+        best = 0.0;
+    }
+    println!("{best} {at}");
+}
+
+#[offload]
+fn scans(x: &[u32], out: &mut [u32], calls: &std::sync::atomic::AtomicU32) -> u32 {
+    let mut level = 0;
+    #[offload(scan(+: level))]
+    for i in 0..x.len() {
+        if level < 5000 { level += x[i]; }
+    }
+    #[offload(scan(+: level))]
+    for i in 0..x.len() {
+        out[i] = level;
+        level += out[i];
+    }
+    #[offload(scan(+: level))]
+    for _ in x { level += calls.fetch_add(1, std::sync::atomic::Ordering::Relaxed); }
+    level
+}
+
+fn main() {}

@@ -1,0 +1,60 @@
+//! `region` and `data`.
+use offload::offload;
+
+#[offload]
+fn clause_of_a_loop(v: &[f64]) -> f64 {
+    let mut total = 0.0;
+    #[offload(region, reduce(+: total))]
+    for x in v { total += x; }
+    total
+}
+
+#[offload]
+fn leaving(v: &mut [f64]) {
+    #[offload(region)]
+    loop {
+        #[offload]
+        for x in v.iter_mut() { *x *= 0.5; }
+        if v[0] < 1.0 { return; }
+    }
+}
+
+fn checkpoint(_step: usize) {}
+
+#[offload]
+fn host_code(v: &mut [f64]) {
+    #[offload(region)]
+    for step in 0..9 {
+        #[offload]
+        for x in v.iter_mut() { *x *= 0.5; }
+        checkpoint(step);
+    }
+}
+
+#[offload]
+fn all_at_once(v: &mut [f64]) {
+    #[offload(region)]
+    for step in 0..9 {
+        #[offload]
+        for i in 1..v.len() { v[i] = v[i - 1]; }
+        let _label = format!("{step}");
+    }
+}
+
+#[offload]
+async fn waiting(v: &mut [f64]) {
+    #[offload(data(v))]
+    {
+        #[offload]
+        for x in v.iter_mut() { *x = 0.0; }
+        async {}.await;
+    }
+}
+
+#[offload]
+fn not_a_container(scale: f64) -> f64 {
+    #[offload(data(scale))]
+    { scale * 2.0 }
+}
+
+fn main() {}
