@@ -53,6 +53,8 @@ public:
         if (version.number() >= 12090 && std::none_of(options.begin(), options.end(), is_no_cache)) {
             options.push_back("--no-cache");
         }
+        // Only the verdict is kept, so optimising would waste a third of the time.
+        if (version.number() >= 12090) options.push_back("--Ofast-compile=max");
         void* real;
         call("nvrtcCreateProgram", &real, program.source.c_str(), program.name.c_str(), 0, nullptr, nullptr);
         int result = call("nvrtcCompileProgram", real, int(options.size()), options.data());
