@@ -158,6 +158,12 @@ fn expand_matches(input: ParseStream) -> syn::Result<Expr> {
     syn::parse2(quote!((match (#matched) { #pat #(if #guard)* => true, _ => false })))
 }
 
+/// Whether `found` has the arms that `matches!` is expanded to.
+pub fn may_be_matches(found: &syn::ExprMatch) -> bool {
+    let gives = |arm: &syn::Arm, value: bool| matches!(&*arm.body, Expr::Lit(ExprLit { lit: Lit::Bool(own), .. }) if own.value == value);
+    matches!(&found.arms[..], [first, last] if gives(first, true) && gives(last, false))
+}
+
 /// Prepares offloaded code: opens its macros, expands `matches!`, and writes a function that is passed by name as a closure.
 pub struct Prepare {
     pub bindings: Bindings,

@@ -138,3 +138,13 @@ fn own_operators(maps: &[Affine], mut all: Affine) -> Affine {
 }
 
 fn main() {}
+
+mod own_matches {
+    macro_rules! matches { ($value:expr, $pattern:pat) => { true }; }
+
+    #[offload::offload]
+    fn always(v: &[u8], out: &mut [bool]) {
+        #[offload]
+        for i in 0..v.len() { out[i] = matches!(v[i], 0); }
+    }
+}

@@ -44,6 +44,7 @@ impl Lookalikes<'_, '_> {
         self.macros.push(name.clone());
         let args = match name.to_string().trim_start_matches("debug_") {
             "vec" => quote!(0u8; 0),
+            "matches" => quote!((), ()),
             "assert" => quote!(true),
             "assert_eq" | "assert_ne" => quote!((), ()),
             _ => quote!(""),
@@ -105,6 +106,9 @@ impl Visit<'_> for Lookalikes<'_, '_> {
         match expr {
             Expr::Path(path) => self.variant(&path.path),
             Expr::Index(index) => self.subscript(&index.index),
+            Expr::Match(found) if prepare::may_be_matches(found) => {
+                self.macro_name(&Ident::new("matches", syn::spanned::Spanned::span(bare(&found.expr))))
+            }
             Expr::Call(call) if let Some(name) = prepare::opened(call).and_then(|mac| mac.path.get_ident()) => {
                 self.macro_name(name)
             }

@@ -6,7 +6,7 @@ use std::ops::{Deref, Range};
 /// The macros that offloaded code can use. A glob import of them makes any other of their names ambiguous.
 pub mod std_macros {
     pub use std::{assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne};
-    pub use std::{eprint, eprintln, panic, print, println, todo, unimplemented, unreachable, vec};
+    pub use std::{eprint, eprintln, matches, panic, print, println, todo, unimplemented, unreachable, vec};
 }
 
 /// Declares a trait that only refuses, and a function with that bound.
