@@ -205,9 +205,7 @@ impl<'a> Walk<'a> {
         let found = &self.facts.loops[&code.counter];
         let alike = self.facts.accesses_in(code.counter).iter().all(|other| {
             other.array != access.array
-                || other.index == access.index
-                    && other.depth == found.depth
-                    && other.skippable.is_none_or(|depth| depth < found.depth)
+                || other.index == access.index && other.depth == found.depth && other.is_never_skipped_from(found.depth)
         });
         let slice = streams::address_slice(code, shared, &shared.streams, access.index)
             .filter(|_| alike && shared.worker == Worker::Thread)?;

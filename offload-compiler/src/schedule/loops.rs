@@ -170,7 +170,7 @@ impl Scheduler<'_> {
     fn longest_sweep(&self, code: &For) -> Option<i128> {
         let found = &self.facts.loops[&code.counter];
         let sweeps = self.facts.accesses_in(code.counter).iter().filter(|access| {
-            let surely = access.depth <= found.depth && access.skippable.is_none_or(|at| at < found.depth);
+            let surely = access.depth <= found.depth && access.is_never_skipped_from(found.depth);
             surely && matches!(access.form.terms[..], [(symbol, _)] if symbol == found.symbol)
         });
         sweeps.map(|access| self.facts.len(access.array) + 1).min()

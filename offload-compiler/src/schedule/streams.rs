@@ -94,7 +94,7 @@ impl<'a> Scheduler<'a> {
                 accesses.iter().filter(|other| other.array == array).partition(|other| other.index == index);
             let written = same.iter().chain(&others).any(|other| other.touch.writes());
             let surely = |other: &&Access| {
-                other.depth <= depth && other.skippable.is_none_or(|at| at < facts.loops[&outer.counter].depth)
+                other.depth <= depth && other.is_never_skipped_from(facts.loops[&outer.counter].depth)
             };
             let reads = same.iter().any(|other| other.touch == Touch::Read);
             let eligible = matches!(program[array].storage, Storage::Capture(_))

@@ -71,6 +71,13 @@ pub(crate) struct Access<'a> {
     pub indexed_by_data: bool,
 }
 
+impl Access<'_> {
+    /// Whether no iteration of the loop at `depth`, or of one inside it, can skip it.
+    pub fn is_never_skipped_from(&self, depth: usize) -> bool {
+        self.skippable.is_none_or(|at| at < depth)
+    }
+}
+
 impl<'a> Facts<'a> {
     pub fn of(program: &'a Program, inputs: &Inputs, values: &[i128]) -> Self {
         let first = interpret::run(program, inputs, values, BTreeMap::new());
