@@ -256,6 +256,8 @@ pub struct For {
     pub count: Operand,
     pub body: Block,
     pub parallel: Option<Parallel>,
+    /// Whether the user wrote it around the nest that it is now in.
+    pub is_sunk: bool,
 }
 
 /// What a directive says about its loop.
@@ -268,6 +270,17 @@ pub struct Parallel {
     pub cursors: Vec<(ArrayId, FoldId, i128)>,
     /// For each read of a cursor, how far the same iteration surely moves it afterwards.
     pub steps_ahead: Vec<(VarId, i128)>,
+    /// If it stands for several runs of loops: the run of each check and print that is not in the first.
+    pub stages: Vec<(MessageId, Stage)>,
+    /// The most runs after the first.
+    pub later_stages: u64,
+}
+
+/// The number of one of the runs of loops that were fused: `first`, plus each serial counter times its weight.
+#[derive(Clone, Debug, Default)]
+pub struct Stage {
+    pub first: u64,
+    pub trips: Vec<(VarId, u64)>,
 }
 
 /// A value that a loop's iterations build together: a reduction, a scan, or a private scalar's last value.

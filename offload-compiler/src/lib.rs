@@ -1,13 +1,14 @@
 //! The compiler behind `#[offload]`. It is an internal part of `offload-loops`, with no stable interface.
 //!
 //! While the macro expands, [`review`] checks the code without its types. At the first launch, [`Plan`] takes it through
-//! the passes in order: elaborate, survey, schedule, specialise, emit.
+//! the passes in order: elaborate, survey, fuse, schedule, specialise, emit.
 
 pub mod builtins;
 mod check;
 pub mod cuda;
 mod elaborate;
 pub mod exactness;
+mod fuse;
 pub mod host;
 pub mod ir;
 mod plan;

@@ -6,7 +6,7 @@ use crate::ir::Program;
 use crate::schedule::{self, Launch, Machine, Refusal, Schedule};
 use crate::survey::{Facts, Input, Inputs};
 use crate::unit::Unit;
-use crate::{check, report, specialise};
+use crate::{check, fuse, report, specialise};
 
 /// A loop or region with its types filled in and its routines inlined.
 pub struct Plan {
@@ -38,16 +38,20 @@ impl Plan {
 
     /// How to run on a GPU.
     pub fn launch(&self, inputs: &[i128], machine: Machine) -> Result<Launch, Refusal> {
-        schedule::choose(&self.program, &Facts::of(&self.program, &self.inputs, inputs), machine)
+        let (program, fusions) = fuse::choose(&self.program, |program| Facts::of(program, &self.inputs, inputs));
+        let mut launch = schedule::choose(&program, &Facts::of(&program, &self.inputs, inputs), machine)?;
+        launch.schedule.fusions = fusions;
+        Ok(launch)
     }
 
     /// The CUDA C for `schedule`.
     pub fn kernel(&self, schedule: &Schedule) -> Kernel {
-        cuda::emit(specialise::specialise(&self.program, schedule), schedule)
+        cuda::emit(specialise::specialise(fuse::replay(&self.program, &schedule.fusions), schedule), schedule)
     }
 
     /// `schedule` in words, a line for each decision.
     pub fn describe(&self, schedule: &Schedule) -> Vec<String> {
-        report::describe(&self.program, schedule)
+        let fusions = schedule.fusions.iter().map(|fusion| fusion.describe(&self.program));
+        report::describe(&fuse::replay(&self.program, &schedule.fusions), schedule).into_iter().chain(fusions).collect()
     }
 }

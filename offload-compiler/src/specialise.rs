@@ -2,7 +2,8 @@
 
 use crate::check::taint::Taint;
 use crate::ir::{
-    ArrayId, Block, For, Message, MessageId, Op, Order, Origin, Program, Root, Statement, Stmt, Storage, Text, VarId,
+    ArrayId, Block, For, Message, MessageId, Op, Operand, Order, Origin, Program, Root, Statement, Stmt, Storage, Text,
+    VarId,
 };
 use crate::schedule::{Extent, Schedule, nest};
 use crate::ty::{Prim, Ty};
@@ -16,8 +17,7 @@ pub fn false_claim(array: &str) -> String {
     )
 }
 
-pub(crate) fn specialise(program: &Program, schedule: &Schedule) -> Program {
-    let mut program = program.clone();
+pub(crate) fn specialise(mut program: Program, schedule: &Schedule) -> Program {
     let mut body = std::mem::take(&mut program.body);
     rewrite(&mut program, schedule, &mut body, &mut 0, &[]);
     walk::each_block_mut(&mut body, &mut drop_overwritten_stores);
@@ -63,6 +63,11 @@ fn rewrite(program: &mut Program, schedule: &Schedule, block: &mut Block, number
             });
             let message = MessageId(program.messages.len() - 1);
             block.push(Statement { at, stmt: Stmt::Claim { array, index, writes: touch.writes(), message } });
+        }
+        if let Stmt::For(code) = &mut statement.stmt
+            && let Some(&(_, count)) = schedule.trips.iter().find(|known| known.0 == code.counter)
+        {
+            code.count = Operand::size(count);
         }
         let shared = schedule
             .loops

@@ -1,9 +1,10 @@
 //! `out[k] = ..; k += 1` under `scan(+: k)`.
 //!
 //! An iteration owns the positions between the cursor's value when it starts and when it ends. An access at
-//! `width * k + offset` is safe if the steps that surely come before and after it put it within that stretch.
+//! `base + width * k + offset` is safe if the steps that surely come before and after it put it within that stretch, and all
+//! have one `base` that the loop does not change, such as the start of a row.
 
-use super::polynomial::{Atom, Polynomials};
+use super::polynomial::{Atom, Polynomial, Polynomials};
 use crate::ir::{ArrayId, FoldId, For, Label, Op, Program, Root, Statement, Stmt, VarId};
 use crate::walk;
 use std::collections::HashMap;
@@ -17,7 +18,7 @@ pub(super) fn find(program: &Program, code: &mut For) {
         steps.before(&code.body, 0);
         let before = std::mem::take(&mut steps.at_reads);
         steps.after(&code.body, 0);
-        let mut widths: HashMap<ArrayId, Option<i128>> = HashMap::new();
+        let mut layouts: HashMap<ArrayId, Option<Polynomial>> = HashMap::new();
         let mut read_of = HashMap::new();
         walk::each(&code.body, &mut |statement| {
             if let Stmt::Let(var, op) = &statement.stmt {
@@ -30,21 +31,24 @@ pub(super) fn find(program: &Program, code: &mut For) {
                 }
             }
             let Some(Root::Element(array, index)) = statement.stmt.touch().map(|(place, _)| place.root) else { return };
-            let polynomial = polynomials.get(index);
+            let mut polynomial = polynomials.get(index);
             let (width, offset) = (polynomial.coefficient(&[Atom::Running(fold)]), polynomial.coefficient(&[]));
             let read = index.var().and_then(|var| *read_of.get(&var)?);
-            let owned = polynomial.0.len() == 1 + usize::from(offset != 0)
+            polynomial.0.remove(&[][..]);
+            let is_base = |atoms: &Vec<Atom>| atoms.iter().all(|atom| matches!(atom, Atom::Invariant(_)));
+            let owned = polynomial.0.keys().filter(|atoms| !is_base(atoms)).count() == 1
                 && width > 0
                 && read.is_some_and(|read| (-width * before[&read]..width * steps.at_reads[&read]).contains(&offset));
-            let known = widths.entry(array).or_insert(Some(width));
-            *known = known.filter(|&known| owned && known == width);
+            let known = layouts.entry(array).or_insert(Some(polynomial.clone()));
+            known.take_if(|known| !owned || *known != polynomial);
         });
         let retreats = walk::any(
             &code.body,
             &mut |stmt| matches!(stmt, Stmt::Advance(of, step) if *of == fold && step.as_int().is_some_and(|step| step < 0)),
         );
-        cursors
-            .extend(widths.into_iter().filter(|_| !retreats).filter_map(|(array, width)| Some((array, fold, width?))));
+        let cursor =
+            |(array, layout): (_, Option<Polynomial>)| Some((array, fold, layout?.coefficient(&[Atom::Running(fold)])));
+        cursors.extend(layouts.into_iter().filter(|_| !retreats).filter_map(cursor));
         steps_ahead.extend(steps.at_reads);
     }
     cursors.sort();

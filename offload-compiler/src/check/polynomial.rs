@@ -18,7 +18,8 @@ pub(super) enum Atom {
     /// The counter of a loop within it.
     Inner(VarId),
     Invariant(VarId),
-    /// It varies, but within limits that a launch can know: a remainder, a clamped value, or an index into one row.
+    /// It varies, but within limits that a launch can know: a remainder, a clamped value, an index into one row, or
+    /// the cursor of an inner loop.
     Bounded(VarId),
     Running(FoldId),
     Opaque(VarId),
@@ -70,11 +71,15 @@ pub(super) struct Polynomials<'a> {
     known: HashMap<VarId, Polynomial>,
     /// What the loop's body declares or writes.
     changing: HashSet<Root>,
+    /// The scans of the loops within it.
+    inner_folds: Vec<FoldId>,
 }
 
 impl<'a> Polynomials<'a> {
     pub fn of(program: &'a Program, code: &For) -> Self {
-        let mut this = Self { program, known: HashMap::new(), changing: HashSet::new() };
+        let directives = walk::parallel_loops(&code.body).into_iter().flat_map(|inner| &inner.parallel);
+        let inner_folds = directives.flat_map(|directive| directive.folds.clone()).collect();
+        let mut this = Self { program, known: HashMap::new(), changing: HashSet::new(), inner_folds };
         this.known.insert(code.counter, Polynomial::term(vec![Atom::Iteration], 1));
         walk::each(&code.body, &mut |statement| match (&statement.stmt, statement.stmt.touch()) {
             (Stmt::Declare(var), _) => drop(this.changing.insert(Root::Var(*var))),
@@ -125,6 +130,7 @@ impl<'a> Polynomials<'a> {
                 return self.get(*a);
             }
             Op::Within(a) if !self.get(*a).has(|atom| matches!(atom, Atom::Opaque(_))) => return self.get(*a),
+            Op::Running(fold, _) if self.inner_folds.contains(fold) => Atom::Bounded(var),
             Op::Running(fold, _) => Atom::Running(*fold),
             Op::Load(place) if !self.changing.contains(&whole(place.root)) && place.operands().all(invariant) => {
                 // Loads of one unchanging variable are one atom.

@@ -138,6 +138,7 @@ impl<'a> Emitter<'a> {
             registers: Default::default(),
             collapsed: Default::default(),
             stamps: Default::default(),
+            stages: Default::default(),
             staging_bytes: 0,
             exchange_words: 0,
             trees: Vec::new(),

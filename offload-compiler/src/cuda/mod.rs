@@ -9,16 +9,18 @@
 //!
 //! A failed check writes a record and ends its iteration. It never traps, as that would end CUDA for the whole process.
 
+mod bins;
 mod expr;
 mod fold;
 mod kernel;
 mod names;
 mod nest;
+mod ordered;
 mod stmt;
 mod tile;
 mod types;
 
-use crate::ir::{ArrayId, Label, Message, Operand, Program, VarId};
+use crate::ir::{ArrayId, Label, Message, MessageId, Operand, Program, Stage, VarId};
 use crate::schedule::Schedule;
 use crate::ty::Prim;
 use std::collections::HashMap;
@@ -85,6 +87,7 @@ pub struct Kernel {
     pub fails_late: bool,
     /// The size of each print record, or 0 if it does not print.
     pub print_size: usize,
+    /// In each set of slots, for each block: the words of the largest value that blocks combine, and a counter.
     exchange_words: usize,
     /// For each ordered pass: its words, and the index of its tile count in the tuning.
     trees: Vec<(usize, usize)>,
@@ -195,6 +198,7 @@ struct Emitter<'a> {
     /// The inner levels of the nests that are being printed, and whether each needs a guard.
     collapsed: HashMap<VarId, bool>,
     stamps: HashMap<VarId, String>,
+    stages: HashMap<MessageId, Stage>,
     staging_bytes: usize,
     exchange_words: usize,
     trees: Vec<(usize, usize)>,

@@ -2,15 +2,16 @@
 
 use super::fold::Bundle;
 use super::{Emitter, Team};
-use crate::ir::{For, Order, Statement, Storage};
+use crate::ir::{For, Order, Statement};
 use crate::schedule::{Extent, SharedLoop, Worker};
-use crate::specialise::contributions;
 
 pub(super) struct Nest<'n> {
     pub code: &'n For,
     pub shared: &'n SharedLoop,
     /// The team that shares it out.
     pub team: Team,
+    /// The name of what gives a thread its `rank` in a tile, and deals the tiles out to `groups`.
+    pub dealer: String,
     /// The type of a position.
     pub index: &'static str,
     /// By level.
@@ -22,16 +23,15 @@ impl Nest<'_> {
         if self.shared.wide { "u64" } else { "u32" }
     }
 
-    /// The position on each level of the iteration that is number `flat`, when `order` has the levels fastest first.
-    pub fn decode(&self, flat: &str, order: &[usize]) -> Vec<String> {
-        let (unsigned, mut positions) = (self.unsigned(), vec![flat.to_string(); order.len()]);
-        let mut rest = format!("{unsigned}({flat})");
-        for (at, &level) in order.iter().enumerate().filter(|_| order.len() > 1) {
+    /// Sets the position on each level of `order`, which has them fastest first, to that of iteration number `flat`.
+    pub fn decode(&self, flat: &str, order: &[usize], positions: &mut [String]) {
+        let unsigned = self.unsigned();
+        let mut rest = if order.len() > 1 { format!("{unsigned}({flat})") } else { flat.into() };
+        for (at, &level) in order.iter().enumerate() {
             let extent = format!("{unsigned}({})", self.extents[level]);
             positions[level] = if at + 1 == order.len() { rest.clone() } else { format!("{rest} % {extent}") };
             rest = format!("{rest} / {extent}");
         }
-        positions
     }
 }
 
@@ -56,13 +56,19 @@ impl Emitter<'_> {
             this.collapsed.extend(
                 shared.levels[1..].iter().map(|level| (level.counter, matches!(level.extent, Extent::AtMost(_)))),
             );
-            let nest = Nest { code, shared, team: team.clone(), index, extents };
+            let mut dealer = team.name.clone();
+            if shared.by_warps {
+                dealer = this.names.fresh("warps");
+                this.line(format!("const rt::Warps<Threads> {dealer};"));
+            }
+            let nest = Nest { code, shared, team: team.clone(), dealer, index, extents };
             let folds = code.parallel.as_ref().map_or(Vec::new(), |directive| directive.folds.clone());
             let (scans, others): (Vec<_>, Vec<_>) =
                 folds.into_iter().partition(|&fold| this.program[fold].order == Order::Scan);
             let scans = (!scans.is_empty()).then(|| this.bundle(scans, "running", false));
             let totals =
                 (!others.is_empty()).then(|| this.bundle(others, "totals", team.failed.is_some() && !shared.ordered));
+            this.stages.extend(code.parallel.iter().flat_map(|directive| directive.stages.clone()));
             this.open_bins(&nest);
             if shared.ordered {
                 this.ordered(&nest, scans.as_ref(), totals.as_ref())
@@ -74,7 +80,8 @@ impl Emitter<'_> {
             }
         });
         if self.orders_events() && (shared.inner || self.program.is_region) {
-            self.line(format!("{}++;", team.phase.0));
+            let later = code.parallel.as_ref().map_or(0, |directive| directive.later_stages);
+            self.line(format!("{} += {};", team.phase.0, later + 1));
         }
     }
 
@@ -84,7 +91,7 @@ impl Emitter<'_> {
     }
 
     /// Whether the grid ends with this loop, so that only one thread needs its results.
-    fn is_last(&self, nest: &Nest) -> bool {
+    pub fn is_last(&self, nest: &Nest) -> bool {
         !nest.shared.inner && !self.program.is_region
     }
 
@@ -111,7 +118,7 @@ impl Emitter<'_> {
             return self.line("return;");
         }
         if !nest.shared.inner || self.schedule.loops.iter().any(|outer| outer.worker == Worker::Blocks) {
-            self.exchange_words = self.exchange_words.max(totals.words);
+            self.exchange_words = self.exchange_words.max(totals.words + 1);
         }
         if self.is_last(nest) {
             self.line(format!("if (!grid.gather({mine}, {identity}, {merge})) return;"));
@@ -128,96 +135,8 @@ impl Emitter<'_> {
         self.unpack(totals, &result);
     }
 
-    /// Each tile finds its contributions, learns what came before it, and then runs its iterations in full.
-    fn ordered(&mut self, nest: &Nest, scans: Option<&Bundle>, totals: Option<&Bundle>) {
-        let (program, items) = (self.program, nest.items());
-        let tiles = match nest.shared.capped {
-            true => format!("u32((u64({}) + {1} - 1) / {1})", nest.extents[0], nest.shared.axes[0].tile),
-            false => self.tuning(nest.shared.tiles, "tiles"),
-        };
-        let mut passes = Vec::new();
-        for bundle in [scans, totals].into_iter().flatten() {
-            let (tree, parts, start) =
-                (self.names.fresh("tree"), self.names.fresh("parts"), self.starting_values(bundle));
-            let end = self.names.fresh("end");
-            let earlier: String = self
-                .trees
-                .clone()
-                .iter()
-                .map(|&(words, at)| format!(" + {words} * rt::tree_size({})", self.tuning(at, "tiles")))
-                .collect();
-            self.line(format!("const rt::Tree<{}> {tree}{{context.slots + 4 * Words * gridDim.x{earlier}, u32({tiles}), context.tag | (++Passes[{}] & 0xffffff)}};", bundle.ty, self.trees.len()));
-            self.line(format!("{} {end} = {start};", bundle.ty));
-            self.trees.push((bundle.words, nest.shared.tiles));
-            passes.push((bundle, tree, parts, start, end));
-        }
-        let pushed: Vec<_> = (0..program.arrays.len())
-            .map(crate::ir::ArrayId)
-            .filter(|&array| matches!(program[array].storage, Storage::Pushed(..)))
-            .collect();
-        let (scan_pass, total_pass) =
-            (passes.first().filter(|_| scans.is_some()), passes.last().filter(|_| totals.is_some()));
-        self.tiles(nest, |this, tile| {
-            let part = |pass: &(&Bundle, String, String, String, String)| format!("{}[{}]", pass.2, tile.step);
-            let finish =
-                |this: &mut Self, (bundle, tree, parts, start, end): &(&Bundle, String, String, String, String)| {
-                    this.line(format!(
-                        "{end} = rt::scan_tile<Threads>({parts}, {tree}, {}, {start}, {}, {});",
-                        tile.number, bundle.identity, bundle.merge
-                    ));
-                };
-            for (bundle, _, parts, ..) in &passes {
-                this.line(format!("{} {parts}[{items}];", bundle.ty));
-                this.unrolled(&tile.step, items, |this| {
-                    this.line(format!("{parts}[{}] = {};", tile.step, bundle.identity))
-                });
-            }
-            let run = |this: &mut Self, body: &[Statement], rehearsal: bool| {
-                let total = total_pass.map(|pass| (pass.0, part(pass)));
-                this.each_item_of(nest, tile, rehearsal, |this, positions| {
-                    scan_pass.into_iter().for_each(|pass| this.hold(&pass.0.folds, Some(&part(pass))));
-                    // What a rehearsal does to the other folds is thrown away.
-                    let spare = this.names.fresh("spare");
-                    total
-                        .iter()
-                        .filter(|_| rehearsal)
-                        .for_each(|(totals, _)| this.line(format!("{} {spare} = {};", totals.ty, totals.identity)));
-                    let holder = total
-                        .as_ref()
-                        .map(|(totals, part)| (*totals, if rehearsal { spare.as_str() } else { part.as_str() }));
-                    this.folding(holder, |this| this.iteration(nest, positions, body, rehearsal));
-                });
-            };
-            if let Some(pass) = scan_pass {
-                let in_registers: Vec<_> = nest.shared.streams.iter().map(|stream| stream.array).collect();
-                let body = contributions(program, nest.code, &in_registers);
-                run(this, &body, true);
-                finish(this, pass);
-            }
-            let counts_only = pushed.first().map(|&array| format!("if ({} != ~0ull)", this.capacity(array)));
-            this.braced(counts_only.unwrap_or_default(), |this| run(this, &nest.code.body, false));
-            total_pass.into_iter().for_each(|pass| finish(this, pass));
-        });
-        self.close_bins(nest);
-        if self.is_last(nest) {
-            self.line(format!("if (blockIdx.x != ({tiles} - 1) % gridDim.x || threadIdx.x != 0) return;"));
-        }
-        for (bundle, tree, _, start, end) in &passes {
-            if !self.is_last(nest) {
-                self.line(format!(
-                    "{end} = {tree}.template before<Threads>(u32({tiles}), nullptr, {start}, {}, {});",
-                    bundle.identity, bundle.merge
-                ));
-            }
-            self.unpack(bundle, end);
-        }
-        if !self.is_last(nest) {
-            self.barrier();
-        }
-    }
-
     /// Defines the counters, and prints `body` as one thread runs it.
-    fn iteration(&mut self, nest: &Nest, positions: &[String], body: &[Statement], rehearsal: bool) {
+    pub fn iteration(&mut self, nest: &Nest, positions: &[String], body: &[Statement], rehearsal: bool) {
         let stamp = self.enter(nest, positions);
         let change = |setting: &mut super::Setting| {
             (setting.team, setting.rehearsal, setting.key[nest.team.phase.1 + 1]) = (None, rehearsal, stamp);
@@ -259,7 +178,9 @@ impl Emitter<'_> {
         self.braced(
             format!("for ({index} {row} = {name}.number(); {row} < {rows}; {row} += {name}.teams())"),
             |this| {
-                let stamp = this.enter(nest, &nest.decode(&row, &Vec::from_iter((0..nest.extents.len()).rev())));
+                let mut positions = nest.extents.clone();
+                nest.decode(&row, &Vec::from_iter((0..positions.len()).rev()), &mut positions);
+                let stamp = this.enter(nest, &positions);
                 let failed = nest.shared.may_fail.then_some(failed);
                 failed.iter().for_each(|failed| this.line(format!("bool {failed} = false;")));
                 if this.orders_events() {

@@ -75,7 +75,7 @@ impl Emitter<'_> {
             Stmt::Claim { array, index, writes, message } => self.claim(*array, *index, *writes, *message),
             Stmt::Print { message, args, to_stderr } => {
                 let args: String = args.iter().map(|&arg| format!(", {}", self.exact(arg))).collect();
-                let (key, size) = (self.setting.key.join(", "), super::kernel::print_size(self.program));
+                let (key, size) = (self.key(*message), super::kernel::print_size(self.program));
                 self.once(format!("rt::print_record(context, {{{key}}}, {}, {to_stderr}, {size}{args});", message.0));
             }
             Stmt::Accumulate { place, op, value, subtracts, keeps_nan, carry } => {
@@ -133,7 +133,9 @@ impl Emitter<'_> {
                     self.line(line);
                 }
             }
-            Root::Element(array, index) if let Storage::Pushed(..) = self.program[array].storage => {
+            Root::Element(array, index)
+                if self.schedule.counts_pushes && matches!(self.program[array].storage, Storage::Pushed(..)) =>
+            {
                 let line = format!("if ({} < {}) {line}", self.exact(index), self.capacity(array));
                 self.line(line);
             }
@@ -171,7 +173,8 @@ impl Emitter<'_> {
                 place.root_var().is_some_and(|var| matches!(self.program[var].ty, Ty::Array(..)))
             })
         });
-        if code.count.as_int().is_some_and(|count| count <= 16) && indexes_locals {
+        if code.count.as_int().is_some_and(|count| count <= 16 || count <= 64 && code.body.len() <= 8) && indexes_locals
+        {
             self.line("#pragma unroll");
         }
         let end = self.names.fresh("count");
@@ -188,11 +191,23 @@ impl Emitter<'_> {
         }
         let args: String = args.iter().map(|arg| format!(", {arg}")).collect();
         let flags: String = flags.iter().map(|flag| format!(" {flag} = true;")).collect();
+        let key = self.key(message);
         self.line(format!(
-            "if ({condition}) {{ rt::record_failure(context, {{{}}}, {}{args});{flags} {jump} }}",
-            self.setting.key.join(", "),
+            "if ({condition}) {{ rt::record_failure(context, {{{key}}}, {}{args});{flags} {jump} }}",
             message.0
         ));
+    }
+
+    /// Where this check or print stands in the serial order.
+    fn key(&mut self, message: MessageId) -> String {
+        let mut key = self.setting.key.clone();
+        if let Some(stage) = self.stages.get(&message).cloned() {
+            key[0] += &format!(" + {}", stage.first);
+            for (counter, weight) in stage.trips {
+                key[0] += &format!(" + u64({}) * {weight}", self.variable(counter));
+            }
+        }
+        key.join(", ")
     }
 
     fn claim(&mut self, array: ArrayId, index: Operand, writes: bool, message: MessageId) {

@@ -79,8 +79,16 @@ template <int Threads> struct Block {
 };
 }
 
-//@ receive_tagged release_writes
+//@ receive_tagged release_writes count_one
 namespace rt {
+// Unlike `atomicAdd` in a kernel with fences, this does not wait for an answer.
+__device__ __forceinline__ void count_one(u64* counter) {
+#ifdef __CUDA_ARCH__
+  asm volatile("red.relaxed.gpu.global.add.u64 [%0], 1;" ::"l"(counter) : "memory");
+#else
+  atomicAdd(counter, 1ull);
+#endif
+}
 __device__ __forceinline__ void release_writes() {
 #ifdef __CUDA_ARCH__
   asm volatile("fence.acq_rel.gpu;" ::: "memory");
@@ -108,14 +116,24 @@ namespace rt {
 template <int Threads> struct Grid { const u32 rank = threadIdx.x % Threads, group = blockIdx.x, groups = gridDim.x; };
 }
 
+//@ Warps
+namespace rt {
+// The grid's warps, numbered so that neighbours are in different blocks.
+template <int Threads> struct Warps {
+  const u32 rank = threadIdx.x % 32, group = threadIdx.x / 32 * gridDim.x + blockIdx.x, groups = Threads / 32 * gridDim.x;
+};
+}
+
 //@ Blocks
 namespace rt {
-// Neighbouring blocks. To meet, each writes its slot and reads all the others': one trip to memory, where a counter and
-// then the values would take two. Two sets of slots take turns, as a block can be at most one meeting ahead.
+// Neighbouring blocks. To meet, each adds to a counter and waits for it to fill. To combine, each first writes its slot,
+// and afterwards reads all the others'. Many blocks that poll the slots themselves slow the writes to them by a microsecond,
+// but a few save a trip to memory that way. Two sets take turns, as a block can be at most one meeting ahead.
 template <int Threads, int Words> struct Blocks {
+  static constexpr u64 has_failed = 1ull << 55;
   const u32 rank, group, groups, tag;
   u64* const slots;
-  u32 meetings = 0;
+  u64 meetings = 0;
   __device__ Blocks(const Context& context, u32 blocks, u32 area)
       : rank(threadIdx.x % Threads), group(blockIdx.x % blocks), groups(blocks), tag(context.tag),
         slots(context.slots + area * 2 * Words * gridDim.x + blockIdx.x - group) {}
@@ -123,39 +141,72 @@ template <int Threads, int Words> struct Blocks {
   __device__ u64 teams() const { return gridDim.x / groups; }
   __device__ bool leads() const { return rank == 0 && group == 0; }
 
-  // Sends the value of the block's first thread. If `receives`, each thread gets the merge of some of the blocks' values.
-  template <bool Fenced, class T, class M> __device__ __forceinline__ void trade(T& value, const T& identity, M merge, bool receives) {
-    meetings++;
-    u64* const set = slots + meetings % 2 * Words * gridDim.x;
-    const u32 fresh = tag | (meetings & 0xffffff);
-    if (rank == 0) {
-      if (Fenced) release_writes();
-      send_tagged(set + group, gridDim.x, fresh, value);
-      // No word keeps a tag for so long that it comes round again.
-      if (meetings % 1024 < 2) for (int k = Quads<T>::count; k < Words; k++) set[k * gridDim.x + group] = 0;
+  __device__ u64* set() const { return slots + u32(meetings) % 2 * Words * gridDim.x; }
+  __device__ u32 fresh() const { return tag | (u32(meetings) & 0xffffff); }
+  // A set's last row holds the counter. Its top byte is the launch's tag, which exceeds whatever was there before.
+  __device__ u64* counter() const { return set() + (Words - 1) * gridDim.x + groups / 2; }
+  __device__ __forceinline__ void arrive(bool failed) const {
+    if (meetings <= 2) atomicMax(counter(), u64(tag) << 32);
+    if (failed) atomicOr(counter(), has_failed);
+    count_one(counter());
+  }
+  // Returns whether any block has failed.
+  template <bool Acquires> __device__ __forceinline__ bool await_all() const {
+    for (;;) {
+      const u64 word = poll<Acquires>(counter());
+      if (word % has_failed >= (meetings + 1) / 2 * groups) return word & has_failed;
     }
+  }
+  // No word keeps a tag for so long that it comes round again.
+  __device__ __forceinline__ void forget_from(int word) const {
+    if (u32(meetings) % 1024 < 2) for (; word < Words - 1; word++) set()[word * gridDim.x + group] = 0;
+  }
+  template <class T> __device__ __forceinline__ void send(const T& value) const {
+    send_tagged(set() + group, gridDim.x, fresh(), value);
+    forget_from(Quads<T>::count);
+  }
+  // Gives each thread the merge of some of the blocks' values.
+  template <bool Acquires, class T, class M> __device__ __forceinline__ void receive(T& value, const T& identity, M merge) const {
     value = identity;
-    for (u32 block = rank; receives && block < groups; block += Threads) merge(value, receive_tagged<T, Fenced>(set + block, gridDim.x, fresh));
+    for (u32 block = rank; block < groups; block += Threads) merge(value, receive_tagged<T, Acquires>(set() + block, gridDim.x, fresh()));
   }
   __device__ u32 receiving_warps() const { return least<u32>(groups + 31, Threads) / 32; }
+
   __device__ __forceinline__ bool meet(bool failed) {
-    u32 any = __syncthreads_or(failed);
-    if (groups == 1) return any;
-    trade<true>(any, 0u, [](u32& a, u32 b) { a |= b; }, true);
-    return __syncthreads_or(any);
+    failed = __syncthreads_or(failed);
+    if (groups == 1) return failed;
+    meetings++;
+    if (rank == 0) {
+      release_writes();
+      forget_from(0);
+      arrive(failed);
+      failed = await_all<true>();
+    }
+    return __syncthreads_or(failed);
   }
   template <bool Fenced, class T, class M> __device__ __forceinline__ void combine(T& value, const T& identity, M merge) {
     fold_warps<0, Threads>(value, Threads / 32, groups == 1, identity, merge);
     if (groups == 1) return __syncthreads();
-    trade<Fenced>(value, identity, merge, true);
+    meetings++;
+    if (rank == 0) {
+      if (Fenced) release_writes();
+      send(value);
+      arrive(false);
+      if (groups > 32) await_all<false>();
+    }
+    if (groups > 32) __syncthreads();
+    else __syncwarp();
+    receive<Fenced>(value, identity, merge);
     fold_warps<1, Threads>(value, receiving_warps(), true, identity, merge);
   }
   // As `combine` at the end of a kernel, for one thread only. Its block is the last, so it never waits for a later one.
   template <class T, class M> __device__ __forceinline__ bool gather(T& value, const T& identity, M merge) {
     fold_warps<0, Threads>(value, Threads / 32, false, identity, merge);
     if (groups == 1) return rank == 0;
-    trade<false>(value, identity, merge, group == groups - 1);
+    meetings++;
+    if (rank == 0) send(value);
     if (group != groups - 1) return false;
+    receive<false>(value, identity, merge);
     fold_warps<1, Threads>(value, receiving_warps(), false, identity, merge);
     return rank == 0;
   }

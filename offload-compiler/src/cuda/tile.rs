@@ -1,11 +1,10 @@
 //! The walk over a nest's tiles, with the loads that come before a tile's iterations and the stores that follow.
 
+use super::Emitter;
 use super::nest::Nest;
-use super::{Emitter, Param};
-use crate::ir::{Reduction, Root, Stmt};
+use crate::ir::Root;
 use crate::schedule::streams::address_slice;
 use crate::schedule::{Axis, Bins, Store, Stream};
-use crate::ty::Ty;
 use crate::walk;
 
 /// The names that one tile's code shares.
@@ -55,7 +54,7 @@ impl Nest<'_> {
 
 impl Emitter<'_> {
     pub fn tiles(&mut self, nest: &Nest, body: impl FnOnce(&mut Self, &Tile)) {
-        let (shared, index, unsigned, team) = (nest.shared, nest.index, nest.unsigned(), &nest.team.name);
+        let (shared, index, unsigned, team) = (nest.shared, nest.index, nest.unsigned(), &nest.dealer);
         let shift = shared.shift.map(|shift| format!("int({})", self.tuning(shift, "shift")));
         let (mut counts, mut origins) = (Vec::new(), vec![Default::default(); shared.levels.len()]);
         let [number, step, lane] = ["tile", "step", "lane"].map(|name| self.names.fresh(name));
@@ -63,7 +62,7 @@ impl Emitter<'_> {
         let steps = if shared.interleaved { nest.items() } else { 1 };
         for (at, axis) in shared.axes.iter().enumerate() {
             let end =
-                if !shared.sequence.is_empty() { nest.extents.join(" * ") } else { nest.extents[axis.level].clone() };
+                shared.levels_on(axis.level).iter().map(|&level| &*nest.extents[level]).collect::<Vec<_>>().join(" * ");
             let lead = shift.iter().filter(|_| at == 0).map(|shift| format!(" + {shift}")).collect::<String>();
             let count = self.names.fresh("tiles");
             self.line(format!(
@@ -149,7 +148,7 @@ impl Emitter<'_> {
         is_whole: bool,
         body: &dyn Fn(&mut Self, &Step),
     ) {
-        let (vector, rank, index) = (nest.shared.vector, format!("{}.rank", nest.team.name), nest.index);
+        let (vector, rank, index) = (nest.shared.vector, format!("{}.rank", nest.dealer), nest.index);
         self.unrolled(&tile.step, steps(axes, vector).product(), |this| {
             let (mut positions, mut guards, mut cell) =
                 (vec![String::new(); nest.shared.levels.len()], Vec::new(), Vec::new());
@@ -161,7 +160,7 @@ impl Emitter<'_> {
                     (digit(&tile.step, items, count), axis.threads * width),
                 ];
                 if nest.shared.interleaved && count > 1 {
-                    parts[1].0 += &format!(" * {}.groups", nest.team.name);
+                    parts[1].0 += &format!(" * {}.groups", nest.dealer);
                 }
                 let terms: Vec<_> = parts
                     .into_iter()
@@ -212,7 +211,10 @@ impl Emitter<'_> {
         if nest.shared.vector > 1 {
             positions[first] += &format!(" + {lane}");
         }
-        if nest.shared.sequence.is_empty() { positions } else { nest.decode(&positions[first], &nest.shared.sequence) }
+        for levels in &nest.shared.merged {
+            nest.decode(&positions[levels[0]].clone(), levels, &mut positions);
+        }
+        positions
     }
 
     fn each_lane(&mut self, nest: &Nest, tile: &Tile, step: &Step, body: impl Fn(&mut Self, &[String])) {
@@ -300,7 +302,11 @@ impl Emitter<'_> {
         let tile = &*tile;
         if let Some(axes) = staged_axes {
             self.each_step(nest, tile, axes, |this, step| {
-                this.addresses(nest, &step.positions, &fetched.iter().map(|fetched| fetched.0).collect::<Vec<_>>());
+                this.addresses(
+                    nest,
+                    &Self::positions(nest, step, "0"),
+                    &fetched.iter().map(|fetched| fetched.0).collect::<Vec<_>>(),
+                );
                 for (stream, _, buffer) in &fetched {
                     let line = format!(
                         "{buffer}[{}] = {};",
@@ -414,66 +420,5 @@ impl Emitter<'_> {
     /// The number of elements of `array`.
     pub fn len_of(&mut self, array: crate::ir::ArrayId) -> String {
         self.program[array].extents.iter().map(|&extent| self.exact(extent)).collect::<Vec<_>>().join(" * ")
-    }
-
-    /// The threads that share a copy have different elements of it, because they differ only along its own axes.
-    fn open_copies(&mut self, nest: &Nest, tile_counts: &[String]) {
-        for &(array, bins) in &self.schedule.bins {
-            let Bins::Copies(own) = bins else { continue };
-            let granule: String = tile_counts[..own].iter().map(|count| format!(" / {count}")).collect();
-            let sharing: u32 = nest.shared.axes[..own].iter().map(|axis| axis.threads).product();
-            let copies =
-                self.param(Param::Copies(array), "copies", &Ty::Pointer(self.program[array].element.clone().into()));
-            let line = format!(
-                "auto* const Bins_{} = {copies} + (u64(blockIdx.x{granule}) * {} + threadIdx.x / {sharing}) * {};",
-                self.array(array),
-                self.schedule.threads / sharing,
-                self.len_of(array)
-            );
-            self.line(line);
-        }
-    }
-
-    /// Calls `body` for each array with bins in shared memory, with a loop over them, and its operator.
-    fn each_bin(&mut self, nest: &Nest, body: impl Fn(&mut Self, &str, &str, u32, Reduction, bool)) {
-        for &(array, bins) in self.schedule.bins.iter().filter(|_| !nest.shared.inner) {
-            let Bins::Shared(capacity) = bins else { continue };
-            let mut operator = (Reduction::Sum, false);
-            walk::each(&nest.code.body, &mut |statement| match &statement.stmt {
-                Stmt::Accumulate { place, op, keeps_nan, .. } if matches!(place.root, Root::Element(of, _) if of == array) => {
-                    operator = (*op, *keeps_nan)
-                }
-                _ => {}
-            });
-            let (name, sweep) = (
-                self.array(array),
-                format!("for (int Bin = threadIdx.x; Bin < {}; Bin += Threads)", self.len_of(array)),
-            );
-            body(self, &name, &sweep, capacity, operator.0, operator.1);
-        }
-    }
-
-    pub fn open_bins(&mut self, nest: &Nest) {
-        self.each_bin(nest, |this, name, sweep, capacity, op, _| {
-            let identity = match op {
-                Reduction::Sum | Reduction::Xor => "0".into(),
-                Reduction::Product => "1".into(),
-                _ => format!("rt::atomic_load({name} + Bin)"),
-            };
-            this.line(format!("__shared__ rt::Pointee<decltype({name} + 0)> Bins_{name}[{capacity}];"));
-            this.line(format!("{sweep} Bins_{name}[Bin] = {identity};"));
-            this.line("__syncthreads();");
-        });
-    }
-
-    pub fn close_bins(&mut self, nest: &Nest) {
-        self.each_bin(nest, |this, name, sweep, _, op, keeps_nan| {
-            let changed = if op == Reduction::Sum { format!("if (Bins_{name}[Bin] != 0) ") } else { String::new() };
-            this.line("__syncthreads();");
-            this.line(format!(
-                "{sweep} {changed}{}({name} + Bin, Bins_{name}[Bin]);",
-                super::stmt::atomic(op, false, keeps_nan)
-            ));
-        });
     }
 }

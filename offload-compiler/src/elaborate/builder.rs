@@ -71,7 +71,7 @@ impl<'a> Elaborator<'a> {
     pub fn repeat(&mut self, count: Operand, body: impl FnOnce(&mut Self, Operand)) {
         let counter = self.counter();
         let (body, ()) = self.nested(|this| body(this, Operand::Var(counter)));
-        self.emit(Stmt::For(Box::new(For { counter, count, body, parallel: None })));
+        self.emit(Stmt::For(Box::new(For { counter, count, body, parallel: None, is_sunk: false })));
     }
 
     pub fn declare(&mut self, name: &str, ty: Ty) -> VarId {

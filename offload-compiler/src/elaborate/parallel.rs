@@ -51,7 +51,13 @@ impl<'a> Elaborator<'a> {
             independence: directive.independence,
             ..Parallel::default()
         };
-        self.emit(Stmt::For(Box::new(For { counter, count: iterator.count, body, parallel: Some(parallel) })));
+        self.emit(Stmt::For(Box::new(For {
+            counter,
+            count: iterator.count,
+            body,
+            parallel: Some(parallel),
+            is_sunk: false,
+        })));
         self.block.extend(epilogue);
         directive.targets.iter().for_each(|&target| self.close_target(target));
     }

@@ -4,9 +4,9 @@
 //! that another thread touched in one of those, and either writes. Two loops that give each element to the same thread
 //! need none, and neither does a loop after a reduction, where the team has met anyway.
 
-use super::{Axis, Schedule, SharedLoop, Worker, nest, streams};
-use crate::ir::{ArrayId, For, Label, Origin, Program, Root, Statement, Stmt, Storage, VarId};
-use crate::survey::{Access, Facts, Form};
+use super::{Axis, PROMPT_TRIPS, Schedule, SharedLoop, Worker, nest};
+use crate::ir::{ArrayId, For, Label, Program, Root, Statement, Stmt, Storage};
+use crate::survey::{Facts, Form};
 use crate::walk::{self, Touch};
 use std::collections::{BTreeSet, HashMap};
 
@@ -17,9 +17,6 @@ enum Owner {
     Leader,
     /// The rest of the index, and each axis with its stride and its count, unless it is the slowest.
     Pattern(Form, u32, Vec<(Axis, i128, i128)>),
-    /// That of the last run of the `independent` loop with this counter, while the arrays that it takes its indices from
-    /// stay as they are.
-    Repeated(VarId, Vec<ArrayId>),
 }
 
 #[derive(Clone, PartialEq)]
@@ -105,17 +102,6 @@ impl<'a> Walk<'a> {
             self.barriers.insert(number);
             pending.clear();
         }
-        let changes = |array: &ArrayId| {
-            matches!(stmt, Stmt::Swap(..))
-                || new.iter().any(|new| matches!(new, Pending::Access(of, touch, _) if of == array && touch.writes()))
-        };
-        for pending in &mut pending {
-            if let Pending::Access(_, _, owner) = pending
-                && matches!(owner, Owner::Repeated(_, sources) if sources.iter().any(changes))
-            {
-                *owner = Owner::Any;
-            }
-        }
         match stmt {
             Stmt::For(code) if let Some((_, shared)) = shared => {
                 let meets = code.parallel.as_ref().is_some_and(|directive| !directive.folds.is_empty());
@@ -145,7 +131,7 @@ impl<'a> Walk<'a> {
                 number,
                 &code.body,
                 pending,
-                self.facts.loops.get(&code.counter).is_some_and(|found| found.count.hi > 64),
+                self.facts.loops.get(&code.counter).is_some_and(|found| found.count.hi > PROMPT_TRIPS),
             ),
             Stmt::Swap(a, b) => {
                 for pending in &mut pending {
@@ -200,33 +186,6 @@ impl<'a> Walk<'a> {
             && (one != other || *one == Owner::Any)
     }
 
-    /// The arrays that decide which element each iteration of `code` touches in `access`, if nothing else does.
-    fn index_sources(&self, code: &For, shared: &SharedLoop, access: &Access) -> Option<Vec<ArrayId>> {
-        let found = &self.facts.loops[&code.counter];
-        let alike = self.facts.accesses_in(code.counter).iter().all(|other| {
-            other.array != access.array
-                || other.index == access.index && other.depth == found.depth && other.is_never_skipped_from(found.depth)
-        });
-        let slice = streams::address_slice(code, shared, &shared.streams, access.index)
-            .filter(|_| alike && shared.worker == Worker::Thread)?;
-        let defines =
-            |var: VarId| slice.iter().any(|statement| matches!(statement.stmt, Stmt::Let(own, _) if own == var));
-        let is_steady = |var: VarId| {
-            var == code.counter
-                || defines(var)
-                || self.program[var].origin != Origin::Local && !self.program[var].mutable
-        };
-        let sources = slice.iter().filter_map(|statement| {
-            if let Root::Element(array, _) = statement.stmt.touch()?.0.root { Some(array) } else { None }
-        });
-        slice
-            .iter()
-            .flat_map(|statement| statement.stmt.uses())
-            .chain(access.index.var())
-            .all(is_steady)
-            .then(|| sources.collect())
-    }
-
     fn accesses(&self, code: &For, shared: &SharedLoop) -> Vec<Pending> {
         let level = |at: usize| &self.facts.loops[&shared.levels[at].counter];
         let owner = |form: &Form| {
@@ -237,7 +196,11 @@ impl<'a> Walk<'a> {
                 .iter()
                 .all(|term| self.facts.symbols[term.0].level <= self.depth && self.facts.symbols[term.0].is_counter);
             let axes = shared.axes.iter().enumerate().map(|(at, axis)| {
-                let count = if at + 1 == shared.axes.len() { 0 } else { level(axis.level).count.as_point()? };
+                let count = if at + 1 == shared.axes.len() {
+                    0
+                } else {
+                    shared.levels_on(axis.level).iter().map(|&at| level(at).count.as_point()).product::<Option<_>>()?
+                };
                 Some((
                     Axis {
                         level: 0,
@@ -260,7 +223,7 @@ impl<'a> Walk<'a> {
             let one_to_one = steps.iter().try_fold(0, widen).is_some();
             let plain = shared.worker == Worker::Thread
                 && !shared.ordered
-                && shared.sequence.is_empty()
+                && !shared.is_sequence
                 && shared.streams.iter().all(|stream| stream.staged.is_none());
             axes.collect::<Option<_>>()
                 .filter(|_| steady && plain && one_to_one)
@@ -268,13 +231,7 @@ impl<'a> Walk<'a> {
         };
         let accesses = self.facts.accesses_in(code.counter).iter().map(|access| {
             let shares_elements = access.touch == Touch::Combine || shared.claims.contains(&access.array);
-            let owner = match owner(&access.form) {
-                _ if shares_elements => Owner::Any,
-                Owner::Any => self
-                    .index_sources(code, shared, access)
-                    .map_or(Owner::Any, |sources| Owner::Repeated(code.counter, sources)),
-                owner => owner,
-            };
+            let owner = if shares_elements { Owner::Any } else { owner(&access.form) };
             Pending::Access(access.array, access.touch, owner)
         });
         unite(Vec::new(), accesses.collect())

@@ -72,13 +72,12 @@ impl Scheduler<'_> {
     }
 
     /// A region has a block on each multiprocessor, since every block slows the barriers. Large blocks hide the latency
-    /// of memory, and small ones leave each thread more registers.
+    /// of memory, and small ones spread a short loop over more multiprocessors. More than 512 threads would leave each
+    /// too few registers for its loads.
     fn region_threads(&self, loops: &[&For]) -> u32 {
-        let is_offloaded = |stmt: &Stmt| matches!(stmt, Stmt::For(code) if code.parallel.is_some());
-        let has_teams = loops.iter().any(|code| walk::any(&code.body, &mut { is_offloaded }));
         match loops.iter().map(|code| self.likely_length(code, 1)).max().unwrap_or(0) {
-            ..=8192 => 256,
-            1_000_000.. if !has_teams => 1024,
+            ..=4096 => 128,
+            4097..=8192 => 256,
             _ => 512,
         }
     }
@@ -98,7 +97,7 @@ impl Scheduler<'_> {
                 "`independent` cannot follow a reference that is chosen while it runs".into(),
             ));
         }
-        let ordered = directive.folds.iter().any(|&fold| matches!(program[fold].order, Order::Kept | Order::Scan));
+        let ordered = is_ordered(program, code);
         let mut counts: Vec<i128> = levels.iter().map(|level| facts.loops[&level.counter].count.hi).collect();
         let varies = facts.loops[&code.counter].count.as_point().is_none();
         let may_cap = program.is_region && team.is_none() && ordered && varies && levels.len() == 1;
@@ -108,7 +107,7 @@ impl Scheduler<'_> {
         let open_ended = levels.iter().any(|level| {
             facts.loops[&level.counter].count.as_point().is_none() && !matches!(level.extent, super::Extent::AtMost(_))
         });
-        if ordered && open_ended && cap.is_none() {
+        if ordered && open_ended && cap.is_none() && team.is_none() {
             return Err(Refusal::Unsuited("the trip count of a scan has no bound at launch".into()));
         }
         let has_scratch = program.arrays.iter().any(|array| array.storage == Storage::Scratch);
@@ -126,7 +125,9 @@ impl Scheduler<'_> {
             may_fail: facts.loops[&code.counter].may_fail || !claims.is_empty(),
             claims,
             splits: false,
-            sequence: Vec::new(),
+            merged: Vec::new(),
+            is_sequence: false,
+            by_warps: false,
             interleaved: false,
             fenced: true,
             wide: iterations >= 1 << 30,
@@ -141,18 +142,12 @@ impl Scheduler<'_> {
             Some(plan) => self.share_among_teams(&mut shared, plan, iterations)?,
             None => self.tile(&mut shared, code, innermost, &counts, team),
         };
-        if ordered {
-            let rereads = Taint::of(program, code).rereads(code);
-            let in_registers = |array: &ArrayId| {
-                program[*array].storage == Storage::Scratch
-                    || shared.streams.iter().any(|stream| stream.array == *array && stream.store != Store::Never)
+        if ordered && team.is_none() {
+            let in_registers = |array: ArrayId| {
+                shared.streams.iter().any(|stream| stream.array == array && stream.store != Store::Never)
             };
-            let has_scan = directive.folds.iter().any(|&fold| program[fold].order == Order::Scan);
-            if let Some(array) = rereads
-                .iter()
-                .find(|array| has_scan && !in_registers(array) && feeds_scan(program, &facts.may_fail, code, **array))
-            {
-                return Err(Refusal::Unsuited(format!("what it scans is read back from `{}`", program[*array].name)));
+            if let Some(array) = self.scanned_rereads(code).into_iter().find(|&array| !in_registers(array)) {
+                return Err(Refusal::Unsuited(format!("what it scans is read back from `{}`", program[array].name)));
             }
             shared.tiles = self.tune(blocks);
             shared.persistent |= blocks > i32::MAX.into();
@@ -164,6 +159,19 @@ impl Scheduler<'_> {
         }
         self.launch.schedule.loops.insert(at, shared);
         Ok(blocks)
+    }
+
+    /// The shared arrays from which an iteration of `code` reads back what it wrote, to find what it adds to a scan.
+    pub(super) fn scanned_rereads(&self, code: &For) -> Vec<ArrayId> {
+        let program = self.program;
+        let has_scan =
+            code.parallel.iter().flat_map(|directive| &directive.folds).any(|&fold| program[fold].order == Order::Scan);
+        let feeds = |&array: &ArrayId| {
+            has_scan
+                && program[array].storage != Storage::Scratch
+                && feeds_scan(program, &self.facts.may_fail, code, array)
+        };
+        Taint::of(program, code).rereads(code).into_iter().filter(feeds).collect()
     }
 
     /// How many of `code`'s iterations can matter: by then an access that each of them makes has left its array.
@@ -197,6 +205,12 @@ impl Scheduler<'_> {
             None => false,
         })
     }
+}
+
+/// Whether the states of `code`'s folds must merge in the serial order.
+pub(crate) fn is_ordered(program: &Program, code: &For) -> bool {
+    let mut folds = code.parallel.iter().flat_map(|directive| &directive.folds);
+    folds.any(|&fold| matches!(program[fold].order, Order::Kept | Order::Scan))
 }
 
 /// Whether the contributions to `code`'s scans need what it reads from `array`.

@@ -11,6 +11,7 @@ mod barriers;
 mod bins;
 pub(crate) mod loops;
 pub(crate) mod nest;
+mod pattern;
 pub(crate) mod streams;
 mod team;
 mod tile;
@@ -43,15 +44,21 @@ pub enum Refusal {
 /// Every decision that the generated code depends on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Schedule {
+    /// The rest is about the program after these.
+    pub(crate) fusions: Vec<crate::fuse::Fusion>,
     pub(crate) threads: u32,
     /// By message: whether its check stays in the kernel.
     pub(crate) checks: Vec<bool>,
     /// By variable: whether it is a 64-bit integer that fits an `int`.
     pub(crate) narrow: Vec<bool>,
     pub(crate) loops: Vec<SharedLoop>,
+    /// The short serial loops that are compiled for this launch's trip counts.
+    pub(crate) trips: Vec<(VarId, usize)>,
     /// The statements before which a team meets, by their numbers in a walk of the program.
     pub(crate) barriers: Vec<usize>,
     pub(crate) bins: Vec<(ArrayId, Bins)>,
+    /// Whether the kernel runs twice, first only to count its pushes, since room for the most would be too much.
+    pub counts_pushes: bool,
 }
 
 /// A nest whose iterations a team shares out.
@@ -64,10 +71,14 @@ pub(crate) struct SharedLoop {
     pub inner: bool,
     /// Whether its tiles follow each other in serial order, as a scan needs.
     pub ordered: bool,
-    /// If the nest is walked as one sequence, on one axis: its levels, fastest first.
-    pub sequence: Vec<usize>,
+    /// The levels of each axis that has several, fastest first. The first is the axis's `level`.
+    pub merged: Vec<Vec<usize>>,
+    /// Whether the nest is walked as one sequence, though its accesses do not follow that.
+    pub is_sequence: bool,
     /// Whether a thread's steps lie a whole grid apart, so that its iterations are the same however many steps it takes.
     pub interleaved: bool,
+    /// Whether its tiles are dealt out to warps, so that a few iterations still reach every multiprocessor.
+    pub by_warps: bool,
     /// The number of tiles that an ordered loop keeps room for, as an index into the tuning.
     pub tiles: usize,
     /// Whether `tiles` is only a bound, because the kernel itself computes the trip count.
@@ -89,6 +100,13 @@ pub(crate) struct SharedLoop {
     pub splits: bool,
     /// Whether a block goes on to further tiles.
     pub persistent: bool,
+}
+
+impl SharedLoop {
+    /// The levels on the axis of `level`, fastest first.
+    pub fn levels_on(&self, level: usize) -> Vec<usize> {
+        self.merged.iter().find(|levels| levels[0] == level).cloned().unwrap_or_else(|| vec![level])
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -223,6 +241,15 @@ impl Launch {
     }
 }
 
+/// A serial loop with more trips than this must learn of a failure on each, for the region to stop promptly.
+pub(crate) const PROMPT_TRIPS: i128 = 64;
+
+/// Fewer statements than this run in too little time to gain from a kernel of their own.
+const WORK_WORTH_A_KERNEL: u64 = 1 << 24;
+
+/// Pushes that could take more bytes than this are counted before room is made for them.
+const LARGEST_GUESS: usize = 1 << 30;
+
 /// Scratch arrays and private copies take at most this much, unless one block alone needs more.
 const SCRATCH_BUDGET: i128 = 1 << 30;
 
@@ -266,8 +293,13 @@ pub(crate) fn choose(program: &Program, facts: &Facts, machine: Machine) -> Resu
         return Err(Refusal::Unsuited(obstacle.clone()));
     }
     this.limit_scratch()?;
+    this.fix_short_loops();
     barriers::place(program, facts, &mut this.launch.schedule);
     (this.launch.transfers, this.launch.bytes) = transfers::plan(program, facts, &this.launch.schedule);
+    this.launch.schedule.counts_pushes = program.arrays.iter().zip(&this.launch.transfers).any(|(array, transfer)| {
+        matches!(array.storage, Storage::Pushed(..))
+            && transfer.range.len().saturating_mul(array.element.size()) > LARGEST_GUESS
+    });
     Ok(this.launch)
 }
 
@@ -275,6 +307,28 @@ impl Scheduler<'_> {
     fn tune(&mut self, value: i128) -> usize {
         self.launch.tuning.push(value as u64);
         self.launch.tuning.len() - 1
+    }
+
+    /// A loop over a few dimensions or species unrolls once its count is known, and what it rereads stays in registers.
+    fn fix_short_loops(&mut self) {
+        if !self.machine.may_specialise || self.facts.work < WORK_WORTH_A_KERNEL {
+            return;
+        }
+        let Schedule { loops, trips, .. } = &mut self.launch.schedule;
+        let is_shared =
+            |code: &For| loops.iter().flat_map(|shared| &shared.levels).any(|level| level.counter == code.counter);
+        for outer in walk::parallel_loops(&self.program.body).into_iter().filter(|code| is_shared(code)) {
+            walk::each(&outer.body, &mut |statement| {
+                if let Stmt::For(code) = &statement.stmt
+                    && code.count.var().is_some()
+                    && !is_shared(code)
+                    && let Some(count @ ..=nest::SHORT_LOOP) =
+                        self.facts.loops.get(&code.counter).and_then(|found| found.count.as_point())
+                {
+                    trips.push((code.counter, count as usize));
+                }
+            });
+        }
     }
 
     /// Scratch grows with the threads, so a kernel that has any keeps to a resident grid that the budget allows.

@@ -6,14 +6,14 @@ use crate::walk;
 use std::collections::HashSet;
 
 /// A loop with a constant count up to this stays within its thread, unrolled, if the outer loops fill the GPU.
-const SHORT_LOOP: i128 = 16;
+pub(super) const SHORT_LOOP: i128 = 16;
 
 /// The loop that ends `outer`'s body, if what precedes it can be repeated in each of its iterations.
 pub(crate) fn perfect_inner<'a>(program: &Program, outer: &'a For) -> Option<&'a For> {
     let (last, prefix) = outer.body.split_last()?;
     let Stmt::For(inner) = &last.stmt else { return None };
     let own_folds = inner.parallel.as_ref().is_some_and(|parallel| !parallel.folds.is_empty());
-    if own_folds || !walk::escapes(&outer.body).is_empty() || !walk::escapes(&inner.body).is_empty() {
+    if own_folds || inner.is_sunk || !walk::escapes(&outer.body).is_empty() || !walk::escapes(&inner.body).is_empty() {
         return None;
     }
     let (mut written, declared_inside) = (HashSet::new(), declared(&inner.body));
@@ -38,6 +38,11 @@ pub(crate) fn perfect_inner<'a>(program: &Program, outer: &'a For) -> Option<&'a
         _ => true,
     });
     (!has_effect && !shares_locals).then_some(inner)
+}
+
+/// The loops of the perfect nest that `outer` heads, outermost first.
+pub(crate) fn levels<'a>(program: &Program, outer: &'a For) -> Vec<&'a For> {
+    std::iter::successors(Some(outer), |code| perfect_inner(program, code)).collect()
 }
 
 /// The variable or array that `root` is part of.

@@ -3,9 +3,9 @@
 //! A team should be wide enough that its loads coalesce and that the teams together fill the GPU, and no wider: each
 //! of its threads repeats the serial statements, and each inner reduction ends in a tree.
 
-use super::loops::{claims, has_serial_atomics, outermost_loops};
+use super::loops::{claims, has_serial_atomics, is_ordered, outermost_loops};
 use super::{Refusal, Scheduler, SharedLoop, Worker};
-use crate::ir::{For, Order};
+use crate::ir::For;
 
 const THREADS_PER_MULTIPROCESSOR: i128 = 1024;
 /// A block's warps meet through shared memory, which holds a reduction's state for each.
@@ -38,8 +38,10 @@ impl Scheduler<'_> {
                 .collect::<Vec<_>>()
         };
         let can_share = |code: &&For| {
-            folds(code).iter().all(|fold| matches!(fold.order, Order::Free | Order::Stamped))
-                && self.keeps_to_itself(code, Some(outer))
+            // A scan runs a part of each iteration twice, which must not reach the outer folds.
+            let is_ordered = is_ordered(program, code);
+            self.keeps_to_itself(code, (!is_ordered).then_some(outer))
+                && (!is_ordered || self.scanned_rereads(code).is_empty())
                 && code.parallel.as_ref().is_some_and(|directive| {
                     claims(program, facts, code, directive).is_ok_and(|claims| claims.is_empty())
                 })
@@ -62,12 +64,18 @@ impl Scheduler<'_> {
             .max()?;
 
         let row = facts.loops[&innermost.counter].symbol;
+        let depth = facts.loops[&innermost.counter].depth;
+        // What neighbouring rows both read is broadcast to their threads, and needs no team to coalesce it.
+        let varies_by_row =
+            |&(id, _): &(usize, i128)| id == row || !facts.symbols[id].is_counter && facts.symbols[id].level >= depth;
         let along = |symbol| {
             facts
                 .accesses_in(innermost.counter)
                 .iter()
                 .filter(|access| {
-                    access.depth > facts.loops[&innermost.counter].depth && access.form.coefficient(symbol).abs() == 1
+                    access.depth > depth
+                        && access.form.coefficient(symbol).abs() == 1
+                        && access.form.terms.iter().any(varies_by_row)
                 })
                 .count()
         };
@@ -95,10 +103,14 @@ impl Scheduler<'_> {
         let swept =
             self.facts.accesses_in(counter).iter().filter(|access| access.form.coefficient(found.symbol) != 0).map(
                 |access| {
-                    let shared = access.form.terms.iter().any(|term| term.0 != found.symbol);
+                    let others = access.form.terms.iter().filter(|term| term.0 != found.symbol);
+                    let mut others = others.map(|term| &self.facts.symbols[term.0]);
+                    let sharers = others.try_fold(1i128, |sharers, symbol| {
+                        symbol.is_counter.then(|| sharers.saturating_mul(symbol.range.hi + 1))
+                    });
                     self.facts.len(access.array)
                         / access.form.coefficient(found.symbol).abs()
-                        / if shared { rows.max(1) } else { 1 }
+                        / sharers.map_or(rows, |sharers| sharers.min(rows)).max(1)
                 },
             );
         if found.count.as_point().is_some() {
@@ -119,6 +131,9 @@ impl Scheduler<'_> {
             || in_region && size < self.launch.threads().into()
         {
             size = size.min(32);
+        }
+        if !in_region && plan.inner.iter().any(|code| is_ordered(self.program, code)) {
+            size = size.min(512);
         }
         if !in_region {
             self.launch.schedule.threads = if size <= 32 { 128 } else { size.min(512) as u32 };

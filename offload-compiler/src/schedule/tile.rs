@@ -4,9 +4,10 @@
 //! contiguous, and step through the tile by constant offsets. Element-wise loops, reductions, stencils, scans and
 //! transposes differ only in the two boxes' sides.
 
+use super::pattern::Pattern;
 use super::{Axis, Extent, Scheduler, SharedLoop, Store, Stream};
 use crate::ir::{For, Op, Stmt};
-use crate::survey::{Access, SymbolId};
+use crate::survey::Access;
 use crate::walk;
 
 const VECTOR_BYTES: usize = 16;
@@ -25,40 +26,6 @@ const LONG_SCAN: i128 = 1 << 22;
 const CACHE_BYTES: i128 = 32 << 20;
 
 type Streams<'a> = [(Stream, &'a Access<'a>)];
-
-/// How a nest's accesses move with its levels.
-pub(super) struct Pattern<'a> {
-    pub counts: &'a [i128],
-    symbols: Vec<SymbolId>,
-}
-
-impl Pattern<'_> {
-    pub fn stride(&self, access: &Access, level: usize) -> i128 {
-        access.form.coefficient(self.symbols[level])
-    }
-
-    fn levels_of(&self, access: &Access) -> usize {
-        (0..self.counts.len()).filter(|&level| self.stride(access, level) != 0).count()
-    }
-
-    /// The levels, from the one along which `access` is closest to contiguous.
-    pub fn order(&self, access: Option<&Access>) -> Vec<usize> {
-        let mut levels: Vec<_> = (0..self.counts.len()).rev().collect();
-        levels.sort_by_key(|&level| {
-            let stride = access.map_or(0, |access| self.stride(access, level).abs());
-            (self.counts[level] == 1, stride == 0, stride)
-        });
-        levels
-    }
-
-    /// How far past a multiple of `lanes` each row of `access` starts, if it is contiguous along `level` and they all agree.
-    fn misalignment(&self, access: &Access, level: usize, lanes: usize) -> Option<i128> {
-        let steady =
-            |&(symbol, stride): &(SymbolId, i128)| symbol == self.symbols[level] || stride % lanes as i128 == 0;
-        (self.stride(access, level) == 1 && access.form.terms.iter().all(steady))
-            .then(|| access.form.constant.rem_euclid(lanes as i128))
-    }
-}
 
 /// How many statements `block` has, where a loop or a long function counts as many.
 fn weight(block: &[crate::ir::Statement]) -> usize {
@@ -94,11 +61,10 @@ impl<'a> Scheduler<'a> {
         team: Option<u32>,
     ) -> i128 {
         let (facts, multiprocessors) = (self.facts, i128::from(self.machine.multiprocessors));
-        let pattern =
-            Pattern { counts, symbols: shared.levels.iter().map(|level| facts.loops[&level.counter].symbol).collect() };
+        let mut pattern = Pattern::new(facts, shared, counts);
         let (accesses, mut streams) = (facts.accesses_in(outer.counter), self.streams(shared, outer, innermost));
-        let moving = accesses.iter().rev().filter(|access| pattern.levels_of(access) > 0);
-        let leader = moving.max_by_key(|access| (pattern.levels_of(access), access.touch.writes(), self.size(access)));
+        let moving = accesses.iter().rev().filter(|access| pattern.axes_of(access) > 0);
+        let leader = moving.max_by_key(|access| (pattern.axes_of(access), access.touch.writes(), self.size(access)));
         let own_levels = self.needs_copies(outer).map(|arrays| self.own_levels(outer, shared, arrays));
         let mut order = if shared.ordered { (0..counts.len()).rev().collect() } else { pattern.order(leader) };
         own_levels.iter().for_each(|own| order.sort_by_key(|level| !own.contains(level)));
@@ -112,6 +78,13 @@ impl<'a> Scheduler<'a> {
         let mut extents: Vec<_> = shared.levels.iter().zip(counts).map(likely).collect();
         let (iterations, light) = (extents.iter().product::<i128>(), weight(&innermost.body) < LIGHT_BODY);
 
+        let may_reshape = !shared.ordered && own_levels.is_none();
+        if may_reshape && light && iterations >= FEW_ITERATIONS {
+            shared.merged = pattern.merge(shared, &order, accesses);
+            shared.merged.iter().flatten().for_each(|&level| extents[level] = pattern.counts[level]);
+            order = pattern.order(leader);
+        }
+
         let alone = team.is_none() && !self.program.is_region;
         if alone {
             self.launch.schedule.threads = match () {
@@ -123,19 +96,18 @@ impl<'a> Scheduler<'a> {
                         128
                     }
                 }
-                () if shared.persistent && counts.len() == 1 && iterations >= FEW_ITERATIONS => 512,
+                () if shared.persistent && order.len() == 1 && iterations >= FEW_ITERATIONS => 512,
                 () => 256,
             };
         }
         let threads = team.unwrap_or(self.launch.threads());
-        let may_reshape = !shared.ordered && own_levels.is_none();
         let turned = streams.iter().position(|(stream, access)| {
             let its_order = pattern.order(Some(access));
             let crosses = |at: usize| {
                 order.get(at).is_some_and(|&level| level != its_order[at] && pattern.stride(access, level) != 0)
             };
             stream.store == Store::Never
-                && pattern.levels_of(access) > 1
+                && pattern.axes_of(access) > 1
                 && (crosses(0) || crosses(1) && pattern.stride(access, order[0]) == 1)
         });
         if let Some(turned) = turned.filter(|_| may_reshape && light && team.is_none() && iterations >= FEW_ITERATIONS)
@@ -152,8 +124,9 @@ impl<'a> Scheduler<'a> {
                     (extents[axis.level] - 1) / i128::from(axis.tile) * i128::from(axis.tile) + i128::from(axis.tile)
                 })
                 .fold(1, i128::saturating_mul);
-            if counts.len() > 1 && (shared.ordered || may_reshape && (!light || covered > iterations / 2 * 3)) {
-                shared.sequence = order.clone();
+            if order.len() > 1 && (shared.ordered || may_reshape && (!light || covered > iterations / 2 * 3)) {
+                let levels_on = |&head: &usize| shared.levels_on(head);
+                (shared.merged, shared.is_sequence) = (vec![order.iter().flat_map(levels_on).collect()], true);
                 (extents[order[0]], order) = (iterations, vec![order[0]]);
             }
             if light && (alone || shared.ordered) && own_levels.is_none() && iterations >= FEW_ITERATIONS {
@@ -164,7 +137,10 @@ impl<'a> Scheduler<'a> {
             } else {
                 1
             };
-            shared.interleaved = team.is_none() && self.program.is_region && !shared.ordered && counts.len() == 1;
+            shared.interleaved =
+                team.is_none() && self.program.is_region && !shared.ordered && order.len() == 1 && !shared.is_sequence;
+            shared.by_warps = shared.interleaved && facts.loops[&outer.counter].count.as_point().is_none();
+            let threads = if shared.by_warps { 32 } else { threads };
             shared.axes = spread(&order, &extents, threads, shared.vector, items, own_levels.as_ref().map(Vec::len));
         }
         let has_gathers = streams.iter().any(|(stream, _)| stream.round > 0);
@@ -191,7 +167,7 @@ impl<'a> Scheduler<'a> {
             .axes
             .iter()
             .enumerate()
-            .map(|(at, axis)| tiles.len() > 1 && tiles_of(at, axis, counts[axis.level]) == 1)
+            .map(|(at, axis)| tiles.len() > 1 && tiles_of(at, axis, pattern.counts[axis.level]) == 1)
             .collect();
         shared.axes.iter_mut().zip(singles).for_each(|(axis, single)| axis.single = single);
         let never_whole =
@@ -203,7 +179,7 @@ impl<'a> Scheduler<'a> {
             self.launch.copies_per_granule =
                 shared.axes[own.len()..].iter().map(|axis| u64::from(axis.threads)).product();
         }
-        tiles.iter().product()
+        (tiles.iter().product::<i128>() - 1) / if shared.by_warps { i128::from(threads / 32) } else { 1 } + 1
     }
 
     /// Gives each thread enough neighbours along `level` for 16-byte accesses, if that suits the streams.
@@ -220,7 +196,7 @@ impl<'a> Scheduler<'a> {
         let contiguous = streams
             .iter()
             .map(|(_, access)| *access)
-            .filter(|access| shared.sequence.is_empty() && pattern.stride(access, level) == 1);
+            .filter(|access| !shared.is_sequence && pattern.stride(access, level) == 1);
         let lead = contiguous.max_by_key(|access| (self.size(access), access.touch.writes()));
         let widest = lead.map_or(VECTOR_BYTES, |lead| self.size(lead));
         let mut lanes = (VECTOR_BYTES >> widest.trailing_zeros().min(4)).max(if shared.ordered {
@@ -235,7 +211,7 @@ impl<'a> Scheduler<'a> {
             lead.and_then(|lead| pattern.misalignment(lead, level, lanes)).filter(|_| !shared.ordered).unwrap_or(0);
         let is_aligned = |stream: &Stream, access: &Access| {
             let packet = lanes * self.size(access);
-            let fits = shared.sequence.is_empty() && (packet.is_power_of_two() || packet.is_multiple_of(VECTOR_BYTES));
+            let fits = !shared.is_sequence && (packet.is_power_of_two() || packet.is_multiple_of(VECTOR_BYTES));
             fits && lanes > 1
                 && !stream.guarded
                 && stream.round == 0
@@ -271,7 +247,12 @@ impl<'a> Scheduler<'a> {
             () => 32 / widest,
         };
         // A scan is done with its inputs when its outputs are made, so they share registers.
-        let room = if shared.ordered { 64 * vector.max(5) } else { REGISTER_BYTES };
+        let room = match () {
+            () if shared.ordered => 64 * vector.max(5),
+            // A region's one block has the multiprocessor's registers to itself.
+            () if in_region => 4 * REGISTER_BYTES,
+            () => REGISTER_BYTES,
+        };
         let mut items = 1 << wanted.min(room / bytes).clamp(1, 8).ilog2();
         let blocks = i128::from(self.machine.multiprocessors) * if in_region { 1 } else { 2 };
         while items > 1 && rounds <= i128::from(items / 2) * if team.is_some() || reduces { 1 } else { blocks } {

@@ -3,7 +3,8 @@
 //! The tile is long in the first few axes of both orders. Threads fetch it in the order of the reads into shared memory,
 //! and then run its iterations in the order of the writes.
 
-use super::tile::{Pattern, REGISTER_BYTES};
+use super::pattern::Pattern;
+use super::tile::REGISTER_BYTES;
 use super::{Axis, Scheduler, Store, Stream};
 use crate::survey::Access;
 
@@ -63,7 +64,8 @@ impl Scheduler<'_> {
             run = if exact { run * 3 / 4 } else { run / 2 };
         };
         let total = pattern.counts.iter().product::<i128>();
-        let volume = (budget / 2).min((total / (4 * i128::from(self.machine.multiprocessors))).max(threads.into()));
+        let volume = (budget / if element < 4 || same_rows { 2 } else { 4 })
+            .min((total / (4 * i128::from(self.machine.multiprocessors))).max(threads.into()));
         for &level in order {
             let factor = volume / tile.iter().product::<i128>();
             if factor > 1 {

@@ -33,6 +33,9 @@ pub(super) struct Interpreter<'a, 'b> {
     exits: Vec<(Label, usize, State)>,
     /// The depths of the undecided branches around this point.
     branches: Vec<usize>,
+    /// How many of the branches around this point data decide, and by variable how many around its declaration.
+    data_branches: usize,
+    declared_under: Vec<usize>,
     /// For each loop around this point: its trips, and the scans that it owns.
     trips: Vec<(i128, &'a [FoldId])>,
     likely_runs: u64,
@@ -72,6 +75,8 @@ pub(super) fn run<'a>(
         escaped: Vec::new(),
         exits: Vec::new(),
         branches: Vec::new(),
+        data_branches: 0,
+        declared_under: vec![0; vars],
         trips: Vec::new(),
         likely_runs: 1,
         risk: None,
@@ -115,11 +120,17 @@ impl<'a> Interpreter<'a, '_> {
                 self.facts.unguarded[var.0] = self.skippable().max(self.risk).is_none_or(|depth| depth < self.depth);
             }
             Stmt::Declare(var) => {
-                self.levels[var.0] = self.depth;
+                (self.levels[var.0], self.declared_under[var.0]) = (self.depth, self.data_branches);
                 self.state.vars.retain(|known| known.0 != *var);
             }
             Stmt::Store(place, value) if let Some(var) = place.root_var() => self.store(var, *value),
-            Stmt::If(condition, then, otherwise) => return self.branch(&self.value(*condition), then, otherwise),
+            Stmt::If(condition, then, otherwise) => {
+                let by_data = usize::from(condition.var().is_some_and(|condition| self.from_data[condition.0]));
+                self.data_branches += by_data;
+                let reached = self.branch(&self.value(*condition), then, otherwise);
+                self.data_branches -= by_data;
+                return reached;
+            }
             Stmt::Scope(label, body) => {
                 let mut reached = self.block(body);
                 let arrivals: Vec<_> = self.exits.extract_if(.., |exit| exit.0 == *label).collect();
@@ -162,7 +173,8 @@ impl<'a> Interpreter<'a, '_> {
     }
 
     fn store(&mut self, var: VarId, value: Operand) {
-        self.from_data[var.0] |= value.var().is_some_and(|value| self.from_data[value.0]);
+        let is_chosen_by_data = self.data_branches > self.declared_under[var.0];
+        self.from_data[var.0] |= is_chosen_by_data || value.var().is_some_and(|value| self.from_data[value.0]);
         self.state.vars.retain(|known| known.0 != var);
         if self.program[var].ty.prim().is_some()
             && !self.escaped.contains(&var)

@@ -18,8 +18,6 @@ use std::sync::atomic::Ordering;
 
 /// After this many kernels, a loop's tiles stop following its exact extents.
 const MOST_EXACT_KERNELS: usize = 256;
-/// Pushes that could take more than this are counted before room is made for them.
-const LARGEST_GUESS: usize = 1 << 30;
 const COUNT_ONLY: u64 = u64::MAX;
 
 pub(super) type Decision = Result<Option<Ready>, Refusal>;
@@ -142,7 +140,7 @@ impl Run<'_> {
         let prints = (code.print_size > 0).then(|| events::print_buffer(self.gpu)).transpose()?;
         context.prints = prints.as_ref().map_or(0, DeviceBuffer::address);
         let mut outputs = [MaybeUninit::uninit(); MOST_PARAMS];
-        if self.held.iter().any(|held| held.capacity == COUNT_ONLY) {
+        if self.ready.launch.schedule.counts_pushes {
             self.count_pushes(context, &mut outputs)?;
         }
         let number = if report::is_heard() { self.queue_reported(context, borrows_host) } else { self.queue(context) }?;
@@ -256,9 +254,7 @@ impl Run<'_> {
                             ((8 * claims as u64).wrapping_sub(8 * transfer.range.start as u64), claims + len);
                     }
                 }
-                Storage::Pushed(..) if len.saturating_mul(array.element.size()) > LARGEST_GUESS => {
-                    held.capacity = COUNT_ONLY
-                }
+                Storage::Pushed(..) if self.ready.launch.schedule.counts_pushes => {}
                 Storage::Pushed(..) => {
                     (held.address, held.capacity) = (held.own.insert(room(len)?).address(), len as u64)
                 }

@@ -28,6 +28,7 @@ const READS: &[&str] = &[
     "let at = $ as usize; if at <= n { v ^= x[at]; }",
     "v ^= x.get($ as usize).copied().unwrap_or(7);",
     "v ^= x[$ as usize % (n + 2)];",
+    "v ^= wide[j as usize + 4 * ($ as u8 as usize)];",
     "v ^= x[($ as usize).min(n)];",
     "v = v.wrapping_mul(3) ^ $ as u64;",
     "if $ < $ { v = v.wrapping_add($ as u64); }",
@@ -69,6 +70,7 @@ pub fn generate(rng: &mut Rng) -> String {
         "let [rows, cols] = inputs.extents();\nlet n = rows * cols;\n\
          let [a, b, c] = [7, 70, 3].map(|most| (inputs.one::<u8>() % most) as $T);\n\
          let (x, mut out, mut sum): (Vec<u64>, Vec<u64>, u64) = (inputs.many(n + 1), inputs.many(3 * n + 80), 0);\n\
+         let wide: Vec<u64> = inputs.many(cols + 1100);\n\
          #[offload{clause}]\nfor i in {outer} {{ for j in {inner} {{ let mut v = 1u64;\n{}\n{sum} }} }}\n\
          vec![(\"out\", show(&out)), (\"sum\", show(&[sum]))]\n",
         body.replace('#', ty)

@@ -91,7 +91,10 @@ impl<I: Copy + Debug> Cases<I> {
     #[track_caller]
     pub fn compare<A: Debug, P: Debug>(&self, annotated: impl Fn(I) -> A, plain: impl Fn(I) -> P) {
         if !self.schedule.is_empty()
-            && let Some(outcome) = on_emulator(&[("OFFLOAD_REPORT", "1")], || drop(annotated(self.inputs[0])))
+            && let Some(outcome) = on_emulator(&[("OFFLOAD_REPORT", "1")], || {
+                let run = || drop(annotated(self.inputs[0]));
+                if self.panic.is_some() { drop(panic_of(run)) } else { run() }
+            })
         {
             outcome.assert_passed();
             for part in self.schedule {

@@ -8,6 +8,7 @@ mod data;
 mod dependence;
 mod extremes;
 mod failures;
+mod fusion;
 mod independent;
 mod inputs;
 mod interop;

@@ -228,3 +228,59 @@ fn a_failure_before_an_empty_inner_loop_still_happens(columns: usize) -> impl De
     }
     out
 }
+
+#[twins(each([[3001, 3], [67, 131]]).and_if_fast([[70_001, 7]]).scheduled(&["vector accesses to"]))]
+fn short_rows_that_follow_each_other_share_an_axis([rows, columns]: [usize; 2]) -> impl Debug {
+    let (a, mut b) = (noise(rows * columns + 1), vec![0; rows * columns + 1]);
+    #[offload]
+    for c in 0..columns {
+        for r in 0..rows {
+            b[r * columns + c + 1] = a[r * columns + c + 1] ^ (r * 1000 + c) as u32;
+        }
+    }
+    b
+}
+
+#[twins(each([[7, 9, 11, 13]]).and_if_fast([[31, 3, 5, 45]]).scheduled(&["shared-memory tiles of"]))]
+fn pairs_of_axes_change_places_together(shape: [usize; 4]) -> impl Debug {
+    let [a, b, c, d] = shape;
+    let (from, mut to) = (Array::from(noise(a * b * c * d)).reshape(shape), Array::<u32, 4>::zeros([c, d, a, b]));
+    #[offload]
+    for i in 0..a {
+        for j in 0..b {
+            for k in 0..c {
+                for l in 0..d {
+                    to[[k, l, i, j]] = from[[i, j, k, l]] ^ (j + 100 * k) as u32;
+                }
+            }
+        }
+    }
+    to
+}
+
+#[twins(once())]
+fn an_index_that_jumps_by_whole_vectors_is_not_contiguous(n: usize) -> impl Debug {
+    let (a, mut padded, mut out) = (noise(4 * n), vec![0; 4 * n], vec![0; n]);
+    #[offload(unsafe(independent))]
+    for i in 0..n {
+        out[i] = a[i + 4 * (i / 3)];
+        padded[i + 4 * (i / 5)] = out[i];
+    }
+    (out, padded)
+}
+
+#[twins(each([[3001, 16, 60], [9001, 5, 60]]))]
+fn a_short_loop_is_compiled_for_each_count([points, dim, centres]: [usize; 3]) -> impl Debug {
+    let (x, mut nearest) = (noise((points + centres) * dim), vec![u32::MAX; points]);
+    #[offload]
+    for i in 0..points {
+        for centre in points..points + centres {
+            let mut distance = 0;
+            for d in 0..dim {
+                distance ^= x[i * dim + d].abs_diff(x[centre * dim + d]);
+            }
+            nearest[i] = nearest[i].min(distance);
+        }
+    }
+    nearest
+}

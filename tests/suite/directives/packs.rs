@@ -168,3 +168,17 @@ fn a_failed_loop_pushes_nothing_false() {
     });
     assert!(out.len() <= 6000 && out.iter().copied().eq(0..out.len()));
 }
+
+#[twins(sizes())]
+fn a_pack_that_starts_further_on(n: usize) -> impl Debug {
+    let (x, mut out, start, mut kept) = (noise(n), vec![0; 2 * n + 7], n / 3 + 1, 0);
+    #[offload(scan(+: kept))]
+    for i in 0..n {
+        if x[i] % 3 == 0 {
+            out[start + 2 * kept] = x[i];
+            out[start + 2 * kept + 1] = i as u32;
+            kept += 1;
+        }
+    }
+    (out, kept)
+}

@@ -51,6 +51,31 @@ fn rusts_formats_in_iteration_order() {
 }
 
 #[test]
+fn fused_loops_print_one_after_the_other() {
+    #[twins]
+    fn show() {
+        let mut x = noise(5000);
+        #[offload(region)]
+        for step in 0..3 {
+            #[offload]
+            for i in 0..x.len() {
+                x[i] /= 3;
+                if i % 999 == 0 {
+                    println!("step {step}, first loop, {i}: {}", x[i]);
+                }
+            }
+            #[offload]
+            for i in 0..x.len() {
+                if i % 1234 == 0 {
+                    println!("step {step}, second loop, {i}: {}", x[i]);
+                }
+            }
+        }
+    }
+    prints_the_same(show, plain_show);
+}
+
+#[test]
 fn nests_teams_and_regions_print_in_serial_order() {
     #[twins]
     fn show() {

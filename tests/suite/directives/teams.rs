@@ -209,3 +209,45 @@ fn an_inner_loop_that_fails_its_launch_test_runs_in_order([rows, columns, shift]
     }
     x
 }
+
+#[twins(each([[70, 131], [2, 9001], [3001, 3]]).scheduled(&["in one ordered pass"]))]
+fn each_row_is_scanned_and_packed([rows, columns]: [usize; 2]) -> impl Debug {
+    let mut m = Array::from(noise(rows * columns)).reshape([rows, columns]);
+    let (mut odd, mut counts) = (Array::<u32, 2>::zeros([rows, columns]), vec![0; rows]);
+    #[offload]
+    for r in 0..rows {
+        let (mut running, mut most) = (r as u32, 0);
+        #[offload(scan(^: running), reduce(max: most))]
+        for c in 0..columns - r % 3 {
+            running ^= m[[r, c]];
+            most = most.max(running);
+            m[[r, c]] = running;
+        }
+        let mut count = 0;
+        #[offload(scan(+: count))]
+        for c in 0..columns {
+            if m[[r, columns - 1 - c]] % 2 == 1 {
+                odd[[r, count]] = c as u32;
+                count += 1;
+            }
+        }
+        counts[r] = count ^ (running ^ most) as usize;
+    }
+    (m, odd, counts)
+}
+
+#[twins(each([[70, 131], [2, 9001]]))]
+fn a_rows_scan_also_adds_to_the_outer_total([rows, columns]: [usize; 2]) -> impl Debug {
+    let (x, mut out, mut total) = (noise(rows * columns), vec![0; rows * columns], 0u64);
+    #[offload(reduce(+: total))]
+    for r in 0..rows {
+        let mut running = 0;
+        #[offload(scan(^: running))]
+        for c in 0..columns {
+            total += x[r * columns + c] as u64;
+            running ^= x[r * columns + c];
+            out[r * columns + c] = running;
+        }
+    }
+    (out, total)
+}

@@ -1,0 +1,71 @@
+//! Where an array reduction's updates go first: private copies, or bins in shared memory.
+
+use super::nest::Nest;
+use super::{Emitter, Param};
+use crate::ir::{Reduction, Root, Stmt};
+use crate::schedule::Bins;
+use crate::ty::Ty;
+use crate::walk;
+
+impl Emitter<'_> {
+    /// The threads that share a copy have different elements of it, because they differ only along its own axes.
+    pub fn open_copies(&mut self, nest: &Nest, tile_counts: &[String]) {
+        for &(array, bins) in &self.schedule.bins {
+            let Bins::Copies(own) = bins else { continue };
+            let granule: String = tile_counts[..own].iter().map(|count| format!(" / {count}")).collect();
+            let sharing: u32 = nest.shared.axes[..own].iter().map(|axis| axis.threads).product();
+            let copies =
+                self.param(Param::Copies(array), "copies", &Ty::Pointer(self.program[array].element.clone().into()));
+            let line = format!(
+                "auto* const Bins_{} = {copies} + (u64(blockIdx.x{granule}) * {} + threadIdx.x / {sharing}) * {};",
+                self.array(array),
+                self.schedule.threads / sharing,
+                self.len_of(array)
+            );
+            self.line(line);
+        }
+    }
+
+    /// Calls `body` for each array with bins in shared memory, with a loop over them, and its operator.
+    fn each_bin(&mut self, nest: &Nest, body: impl Fn(&mut Self, &str, &str, u32, Reduction, bool)) {
+        for &(array, bins) in self.schedule.bins.iter().filter(|_| !nest.shared.inner) {
+            let Bins::Shared(capacity) = bins else { continue };
+            let mut operator = (Reduction::Sum, false);
+            walk::each(&nest.code.body, &mut |statement| match &statement.stmt {
+                Stmt::Accumulate { place, op, keeps_nan, .. } if matches!(place.root, Root::Element(of, _) if of == array) => {
+                    operator = (*op, *keeps_nan)
+                }
+                _ => {}
+            });
+            let (name, sweep) = (
+                self.array(array),
+                format!("for (int Bin = threadIdx.x; Bin < {}; Bin += Threads)", self.len_of(array)),
+            );
+            body(self, &name, &sweep, capacity, operator.0, operator.1);
+        }
+    }
+
+    pub fn open_bins(&mut self, nest: &Nest) {
+        self.each_bin(nest, |this, name, sweep, capacity, op, _| {
+            let identity = match op {
+                Reduction::Sum | Reduction::Xor => "0".into(),
+                Reduction::Product => "1".into(),
+                _ => format!("rt::atomic_load({name} + Bin)"),
+            };
+            this.line(format!("__shared__ rt::Pointee<decltype({name} + 0)> Bins_{name}[{capacity}];"));
+            this.line(format!("{sweep} Bins_{name}[Bin] = {identity};"));
+            this.line("__syncthreads();");
+        });
+    }
+
+    pub fn close_bins(&mut self, nest: &Nest) {
+        self.each_bin(nest, |this, name, sweep, _, op, keeps_nan| {
+            let changed = if op == Reduction::Sum { format!("if (Bins_{name}[Bin] != 0) ") } else { String::new() };
+            this.line("__syncthreads();");
+            this.line(format!(
+                "{sweep} {changed}{}({name} + Bin, Bins_{name}[Bin]);",
+                super::stmt::atomic(op, false, keeps_nan)
+            ));
+        });
+    }
+}
