@@ -1,5 +1,6 @@
 //! Each atom's neighbours, with their directions and radial functions. The list keeps the cutoff test out of the
 //! expensive loop that follows.
+#![allow(clippy::needless_range_loop, reason = "the subscripts follow the formulae")]
 
 use offload::{Array, offload};
 use std::f64::consts::PI;
@@ -36,9 +37,9 @@ pub struct Neighbours {
     lists: Array<u32, 3>,
     /// By structure and atom: how many slots are in use.
     pub counts: Array<usize, 2>,
-    /// By structure, atom and slot: the unit vector from the neighbour to the atom.
-    pub directions: Array<Point, 3>,
-    /// By structure, atom, slot and width.
+    /// By structure, atom, axis and slot: the unit vector from the neighbour to the atom.
+    pub directions: Array<f64, 4>,
+    /// By structure, atom, width and slot.
     pub radial: Array<f64, 4>,
 }
 
@@ -57,27 +58,28 @@ impl Neighbours {
             near: Array::zeros([structures, atoms.div_ceil(GROUP), atoms]),
             lists: Array::zeros([structures, atoms, room]),
             counts: Array::zeros([structures, atoms]),
-            directions: Array::zeros([structures, atoms, room]),
-            radial: Array::zeros([structures, atoms, room, WIDTHS]),
+            directions: Array::zeros([structures, atoms, 3, room]),
+            radial: Array::zeros([structures, atoms, WIDTHS, room]),
         }
     }
 
     /// Rebuilds the lists for `positions`, given by structure and atom.
     pub fn update(&mut self, positions: &Array<Point, 2>) {
         assert_eq!(positions.shape(), self.counts.shape(), "the positions are not of the planned shape");
+        self.mark(positions);
         self.list(positions);
-        self.measure(positions);
     }
 
     #[offload]
-    fn list(&mut self, positions: &Array<Point, 2>) {
-        let ([structures, groups, atoms], [_, _, room]) = (self.near.shape(), self.lists.shape());
+    fn mark(&mut self, positions: &Array<Point, 2>) {
+        let [structures, groups, atoms] = self.near.shape();
         let cutoff_sqr = self.basis.cutoff * self.basis.cutoff;
         #[offload]
         for s in 0..structures {
             for group in 0..groups {
                 for h in 0..atoms {
                     let (centre, mut bits) = (positions[[s, h]], 0u32);
+                    #[offload(reduce(|: bits))]
                     for bit in 0..GROUP {
                         let j = group * GROUP + bit;
                         if j < atoms && j != h && separation(centre, positions[[s, j]]).1 <= cutoff_sqr {
@@ -88,42 +90,41 @@ impl Neighbours {
                 }
             }
         }
+    }
+
+    #[offload]
+    fn list(&mut self, positions: &Array<Point, 2>) {
+        let ([structures, groups, atoms], [_, _, room]) = (self.near.shape(), self.lists.shape());
+        let wavenumber = PI / self.basis.cutoff;
         // SAFETY: iteration (s, h) writes only at [s, h, ..], and each axis is bounds-checked.
         #[offload(collapse(2), unsafe(independent))]
         for s in 0..structures {
             for h in 0..atoms {
                 let mut count = 0;
+                // SAFETY: a group fills as many slots as it adds to `count`.
+                #[offload(scan(+: count), unsafe(independent))]
                 for group in 0..groups {
-                    let mut bits = self.near[[s, group, h]];
+                    let (mut bits, mut slot) = (self.near[[s, group, h]], count);
+                    count += bits.count_ones() as usize;
                     while bits != 0 {
-                        assert!(count < room, "atom {h} of structure {s} has more than {room} neighbours");
-                        self.lists[[s, h, count]] = (group * GROUP) as u32 + bits.trailing_zeros();
+                        assert!(slot < room, "atom {h} of structure {s} has more than {room} neighbours");
+                        self.lists[[s, h, slot]] = (group * GROUP) as u32 + bits.trailing_zeros();
                         bits &= bits - 1;
-                        count += 1;
+                        slot += 1;
                     }
                 }
                 self.counts[[s, h]] = count;
-            }
-        }
-    }
-
-    #[offload]
-    fn measure(&mut self, positions: &Array<Point, 2>) {
-        let [structures, atoms, room] = self.lists.shape();
-        let wavenumber = PI / self.basis.cutoff;
-        #[offload]
-        for s in 0..structures {
-            for h in 0..atoms {
-                for slot in 0..room {
-                    if slot < self.counts[[s, h]] {
-                        let j = self.lists[[s, h, slot]] as usize;
-                        let (d, r_sqr) = separation(positions[[s, h]], positions[[s, j]]);
-                        let r = r_sqr.sqrt();
-                        let (inverse, taper) = (1.0 / r, 0.5 + 0.5 * (wavenumber * r).cos());
-                        self.directions[[s, h, slot]] = [d[0] * inverse, d[1] * inverse, d[2] * inverse];
-                        for n in 0..WIDTHS {
-                            self.radial[[s, h, slot, n]] = taper * (-self.basis.widths[n] * r_sqr).exp();
-                        }
+                #[offload]
+                for slot in 0..count {
+                    let j = self.lists[[s, h, slot]] as usize;
+                    let (d, r_sqr) = separation(positions[[s, h]], positions[[s, j]]);
+                    let r = r_sqr.sqrt();
+                    let (inverse, taper) = (1.0 / r, 0.5 + 0.5 * (wavenumber * r).cos());
+                    for axis in 0..3 {
+                        self.directions[[s, h, axis, slot]] = d[axis] * inverse;
+                    }
+                    for n in 0..WIDTHS {
+                        self.radial[[s, h, n, slot]] = taper * (-self.basis.widths[n] * r_sqr).exp();
                     }
                 }
             }

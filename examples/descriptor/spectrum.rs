@@ -2,7 +2,7 @@
 //! `c[n,l,m] = sum over neighbours of g[n](r) Y[l,m](u)`, and `P[n,l] = 4 pi / (2l + 1) sum over m of |c[n,l,m]|^2`.
 //!
 //! `Y[l,m]` is `(ux + i uy)^m` times a polynomial in `uz`, so it needs no angles. The loop over neighbours sums only
-//! the moments `g (ux + i uy)^m uz^k`, at one multiply-add each, and the polynomials are applied afterwards. Negative
+//! the moments `g (ux + i uy)^m uz^k`, at a product and a sum each, and the polynomials are applied afterwards. Negative
 //! `m` add nothing new. An iteration takes one width and either the real or the imaginary parts: 55 sums, which fit
 //! in registers because every inner loop has constant bounds.
 #![allow(clippy::needless_range_loop, reason = "the subscripts follow the formulae")]
@@ -15,6 +15,8 @@ use std::f64::consts::PI;
 pub const L: usize = 10;
 /// The most terms in a polynomial, whose powers are all even or all odd.
 const TERMS: usize = L.div_ceil(2);
+
+const MOMENTS: usize = L * (L + 1) / 2;
 
 /// The power spectra of a batch of structures, and the working storage, which can be used again as atoms move.
 pub struct Descriptor {
@@ -47,54 +49,39 @@ fn polynomials() -> Array<f64, 3> {
     table
 }
 
-/// Adds one neighbour to the real (`part` 0) or imaginary moments, which are indexed by `m` and `k`.
+/// Where the moment of `(ux + i uy)^m uz^k` is kept.
 #[offload(routine)]
-fn add_moments(moments: &mut [[f64; L]; L], u: Point, g: f64, part: usize) {
-    let mut powers = [1.0; L];
-    for k in 1..L {
-        powers[k] = powers[k - 1] * u[2];
-    }
+fn moment(m: usize, k: usize) -> usize {
+    m * (2 * L + 1 - m) / 2 + k
+}
+
+/// What a neighbour in the direction `u` adds to the real (`part` 0) or the imaginary moments.
+#[offload(routine)]
+fn moments_of(u: Point, g: f64, part: usize) -> [f64; MOMENTS] {
+    let mut moments = [0.0; MOMENTS];
     // Both parts of (ux + i uy)^m obey Chebyshev's recurrence.
     let (twice_x, modulus_sqr) = (2.0 * u[0], u[0] * u[0] + u[1] * u[1]);
     let (mut this, mut next) = if part == 0 { (g, g * u[0]) } else { (0.0, g * u[1]) };
     for m in 0..L {
+        let mut term = this;
         for k in 0..L {
             if m + k < L {
-                moments[m][k] = this.mul_add(powers[k], moments[m][k]);
+                moments[moment(m, k)] = term;
+                term *= u[2];
             }
         }
         (this, next) = (next, twice_x.mul_add(next, -modulus_sqr * this));
-    }
-}
-
-/// One part of the moments of width `n`, over the `count` neighbours of atom `h` in structure `s`.
-#[offload(routine)]
-fn sum_moments(
-    directions: &Array<Point, 3>,
-    radial: &Array<f64, 4>,
-    count: usize,
-    (s, h, n, part): (usize, usize, usize, usize),
-) -> [[f64; L]; L] {
-    let mut moments = [[0.0; L]; L];
-    if count > 0 {
-        // Reading one neighbour ahead hides the wait for memory.
-        let mut ahead = (directions[[s, h, 0]], radial[[s, h, 0, n]]);
-        for slot in 0..count {
-            let ((u, g), next) = (ahead, (slot + 1).min(count - 1));
-            ahead = (directions[[s, h, next]], radial[[s, h, next, n]]);
-            add_moments(&mut moments, u, g, part);
-        }
     }
     moments
 }
 
 /// One part of `c[l,m]`, from the same part of the moments.
 #[offload(routine)]
-fn coefficient(polynomials: &Array<f64, 3>, moments: &[[f64; L]; L], l: usize, m: usize) -> f64 {
+fn coefficient(polynomials: &Array<f64, 3>, moments: &[f64; MOMENTS], l: usize, m: usize) -> f64 {
     let mut sum = 0.0;
     for j in 0..TERMS {
         if m + 2 * j <= l {
-            sum += polynomials[[l, m, j]] * moments[m][l - m - 2 * j];
+            sum = polynomials[[l, m, j]].mul_add(moments[moment(m, l - m - 2 * j)], sum);
         }
     }
     sum
@@ -122,7 +109,15 @@ impl Descriptor {
             for h in 0..atoms {
                 for n in 0..WIDTHS {
                     for part in 0..2 {
-                        let moments = sum_moments(directions, radial, counts[[s, h]], (s, h, n, part));
+                        let mut moments = [0.0; MOMENTS];
+                        #[offload(reduce(+: moments))]
+                        for slot in 0..counts[[s, h]] {
+                            let u = |axis: usize| directions[[s, h, axis, slot]];
+                            let terms = moments_of([u(0), u(1), u(2)], radial[[s, h, n, slot]], part);
+                            for at in 0..MOMENTS {
+                                moments[at] += terms[at];
+                            }
+                        }
                         for l in 0..L {
                             let mut sum = 0.0;
                             for m in 0..L {
@@ -159,7 +154,15 @@ impl Descriptor {
         for h in 0..atoms {
             for n in 0..WIDTHS {
                 for part in 0..2 {
-                    let moments = sum_moments(directions, radial, counts[[s, h]], (s, h, n, part));
+                    let mut moments = [0.0; MOMENTS];
+                    #[offload(reduce(+: moments))]
+                    for slot in 0..counts[[s, h]] {
+                        let u = |axis: usize| directions[[s, h, axis, slot]];
+                        let terms = moments_of([u(0), u(1), u(2)], radial[[s, h, n, slot]], part);
+                        for at in 0..MOMENTS {
+                            moments[at] += terms[at];
+                        }
+                    }
                     for l in 0..L {
                         for m in 0..L {
                             c[[h, n, l, m, part]] = coefficient(&self.polynomials, &moments, l, m);
