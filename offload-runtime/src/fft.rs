@@ -63,33 +63,56 @@ reals!(f32 f64);
 /// If an axis does not exist or is named twice, or if the GPU has no cuFFT or no room.
 #[track_caller]
 pub fn forward<T: Real, const RANK: usize>(array: &mut Array<Complex<T>, RANK>, axes: &[usize]) {
-    transform(array, axes, FftDirection::Forward);
+    forward_rows(array, array.shape()[0], axes);
 }
 
 /// As [`forward`], with `exp(+2πi jk / n)`. It is not normalised: after `forward`, it gives the original times the
 /// product of the axes' lengths.
 #[track_caller]
 pub fn inverse<T: Real, const RANK: usize>(array: &mut Array<Complex<T>, RANK>, axes: &[usize]) {
-    transform(array, axes, FftDirection::Inverse);
+    inverse_rows(array, array.shape()[0], axes);
+}
+
+/// As [`forward`], as if the first axis ended after `rows`. That skips rows of padding.
+///
+/// # Panics
+/// Also if the array has fewer rows.
+#[track_caller]
+pub fn forward_rows<T: Real, const RANK: usize>(array: &mut Array<Complex<T>, RANK>, rows: usize, axes: &[usize]) {
+    transform(array, rows, axes, FftDirection::Forward);
+}
+
+/// As [`inverse`], for the first `rows` only, like [`forward_rows`].
+#[track_caller]
+pub fn inverse_rows<T: Real, const RANK: usize>(array: &mut Array<Complex<T>, RANK>, rows: usize, axes: &[usize]) {
+    transform(array, rows, axes, FftDirection::Inverse);
 }
 
 #[track_caller]
-fn transform<T: Real, const RANK: usize>(array: &mut Array<Complex<T>, RANK>, axes: &[usize], direction: FftDirection) {
-    let shape = array.shape();
+fn transform<T: Real, const RANK: usize>(
+    array: &mut Array<Complex<T>, RANK>,
+    rows: usize,
+    axes: &[usize],
+    direction: FftDirection,
+) {
+    let mut shape = array.shape();
+    assert!(rows <= shape[0], "cannot transform {rows} rows of an array of shape {shape:?}");
     for (at, axis) in axes.iter().enumerate() {
         assert!(*axis < RANK, "cannot transform axis {axis} of an array of shape {shape:?}");
         assert!(!axes[..at].contains(axis), "axis {axis} is named twice in {axes:?}");
     }
-    if array.is_empty() {
+    shape[0] = rows;
+    let len = shape.iter().product();
+    if len == 0 {
         return;
     }
     match device::current() {
-        Target::Gpu(gpu) => on_gpu(gpu, array, &passes(&shape, axes, CUFFT_RANK), direction).or_raise(),
+        Target::Gpu(gpu) => on_gpu(gpu, array, len, &passes(&shape, axes, CUFFT_RANK), direction).or_raise(),
         target => {
-            let threaded = matches!(target, Target::Cpu) && array.len() > TASK_ELEMENTS;
+            let threaded = matches!(target, Target::Cpu) && len > TASK_ELEMENTS;
             for pass in passes(&shape, axes, 1) {
                 let fft = lock(T::planner()).plan_fft(pass.shape[0], direction);
-                on_host(array.as_mut_slice(), &*fft, pass.inner, threaded);
+                on_host(&mut array.as_mut_slice()[..len], &*fft, pass.inner, threaded);
             }
         }
     }
@@ -120,11 +143,12 @@ fn passes(shape: &[usize], axes: &[usize], rank: usize) -> Vec<Pass> {
 fn on_gpu<T: Real, const RANK: usize>(
     gpu: &'static Gpu,
     array: &mut Array<Complex<T>, RANK>,
+    len: usize,
     passes: &[Pass],
     direction: FftDirection,
 ) -> Result<()> {
-    let (len, size) = (array.len(), size_of::<Complex<T>>());
-    // SAFETY: the array is exclusive, and all of it is uploaded. It is marked as written first, in case a pass fails.
+    let size = size_of::<Complex<T>>();
+    // SAFETY: the array is exclusive, and those elements are uploaded. They are marked as written first, in case a pass fails.
     let origin = unsafe {
         let lease =
             array.buffer_mut().on_device(gpu, Need { range: 0..len, upload: true, write: true }, "the FFT's array")?;
@@ -143,7 +167,7 @@ fn on_gpu<T: Real, const RANK: usize>(
         };
         let batch = Batch { double: size_of::<T>() == 8, shape: shape.clone(), stride: *inner, distance, count };
         let addresses = (0..calls).map(|call| origin + (call * step * size) as u64);
-        // SAFETY: the calls together reach each element of the array once.
+        // SAFETY: the calls together reach each of those elements once.
         unsafe { gpu.fft(batch, direction == FftDirection::Inverse, addresses) }?;
     }
     Ok(())

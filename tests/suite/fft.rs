@@ -83,3 +83,19 @@ fn a_missing_axis_is_refused() {
 fn a_repeated_axis_is_refused() {
     fft::inverse(&mut signal([4, 4]), &[1, 0, 1]);
 }
+
+#[test]
+fn the_rows_after_the_last_one_named_stay_as_they_are() {
+    let (original, mut x) = (signal([5, 4, 6]), signal([5, 4, 6]));
+    fft::forward_rows(&mut x, 3, &[0, 2]);
+    let first = by_definition(&by_definition(&signal([3, 4, 6]), 0), 2);
+    assert_close(x.iter().copied(), first.iter().chain(&original.as_slice()[first.len()..]), 1e-9);
+    fft::inverse_rows(&mut x, 3, &[0, 2]);
+    assert_close(x.iter().take(first.len()).map(|z| z / 18.0), original.iter(), 1e-9);
+}
+
+#[test]
+#[should_panic(expected = "cannot transform 5 rows of an array of shape [4, 4]")]
+fn missing_rows_are_refused() {
+    fft::forward_rows(&mut signal([4, 4]), 5, &[1]);
+}

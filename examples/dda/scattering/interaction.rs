@@ -2,7 +2,8 @@
 //!
 //! Seven eighths of that grid are padding, and it is never built. The transform along z runs only on the columns of
 //! the box, a quarter of them. The planes of constant kz are then independent, so they go a slab at a time through
-//! padding, transform, product, inverse transform and cropping. A slab is small enough to stay in the cache.
+//! padding, transform, product, inverse transform and cropping. A slab is small enough to stay in the cache, and its
+//! transform along x skips the half of it that is padding in y.
 
 use super::{Vector, green};
 use num_complex::Complex64;
@@ -24,7 +25,7 @@ pub struct Interaction {
     spectrum: Array<Complex64, 4>,
     /// The box, padded along z.
     field: Vector,
-    /// A few planes of `field`, padded along y and x.
+    /// A few planes of `field`, padded along y and x. Its axes are y, the plane, the component and x.
     slab: Array<Complex64, 4>,
 }
 
@@ -52,7 +53,7 @@ impl Interaction {
             owners: owners.into(),
             spectrum: green::spectrum(n, spacing, alpha),
             field: Array::zeros([m * 3 * n * n]),
-            slab: Array::zeros([planes, 3, m, m]),
+            slab: Array::zeros([m, planes, 3, m]),
         }
     }
 
@@ -69,7 +70,7 @@ impl Interaction {
         }
         let mut field = field.reshape([2 * n, 3, n, n]);
         fft::forward(&mut field, &[0]);
-        for first in (0..2 * n).step_by(self.slab.shape()[0]) {
+        for first in (0..2 * n).step_by(self.slab.shape()[1]) {
             self.convolve_planes(&mut field, first);
         }
         fft::inverse(&mut field, &[0]);
@@ -80,27 +81,29 @@ impl Interaction {
     /// Convolves one slab of `field`, from the plane `first` on, along y and x.
     #[offload]
     fn convolve_planes(&mut self, field: &mut Array<Complex64, 4>, first: usize) {
-        let (n, [planes, _, m, _]) = (self.n, self.slab.shape());
+        let (n, [m, planes, _, _]) = (self.n, self.slab.shape());
         #[offload]
         for plane in 0..planes {
             for c in 0..3 {
                 for y in 0..m {
                     for x in 0..m {
                         let value = if y < n && x < n { field[[first + plane, c, y, x]] } else { Complex64::ZERO };
-                        self.slab[[plane, c, y, x]] = value;
+                        self.slab[[y, plane, c, x]] = value;
                     }
                 }
             }
         }
-        fft::forward(&mut self.slab, &[2, 3]);
+        fft::forward_rows(&mut self.slab, n, &[3]);
+        fft::forward(&mut self.slab, &[0]);
         self.multiply(first);
-        fft::inverse(&mut self.slab, &[2, 3]);
+        fft::inverse(&mut self.slab, &[0]);
+        fft::inverse_rows(&mut self.slab, n, &[3]);
         #[offload]
         for plane in 0..planes {
             for c in 0..3 {
                 for y in 0..n {
                     for x in 0..n {
-                        field[[first + plane, c, y, x]] = self.slab[[plane, c, y, x]];
+                        field[[first + plane, c, y, x]] = self.slab[[y, plane, c, x]];
                     }
                 }
             }
@@ -110,7 +113,7 @@ impl Interaction {
     /// Applies the tensor at each frequency of the slab. One reading of it serves four mirror images.
     #[offload]
     fn multiply(&mut self, first: usize) {
-        let (n, [planes, _, m, _]) = (self.n, self.slab.shape());
+        let (n, [m, planes, _, _]) = (self.n, self.slab.shape());
         // SAFETY: iteration (plane, ky, kx) touches only that plane, at y = ky or m - ky and x = kx or m - kx. As
         // ky and kx are at most m / 2, no other iteration does.
         #[offload(collapse(3), unsafe(independent))]
@@ -129,12 +132,12 @@ impl Interaction {
                         }
                         let (y, sy) = if flip_y { (m - ky, -1.0) } else { (ky, 1.0) };
                         let (x, sx) = if flip_x { (m - kx, -1.0) } else { (kx, 1.0) };
-                        let px = self.slab[[plane, 0, y, x]] * sx;
-                        let py = self.slab[[plane, 1, y, x]] * sy;
-                        let pz = self.slab[[plane, 2, y, x]] * sz;
-                        self.slab[[plane, 0, y, x]] = (xx * px + xy * py + xz * pz) * sx;
-                        self.slab[[plane, 1, y, x]] = (xy * px + yy * py + yz * pz) * sy;
-                        self.slab[[plane, 2, y, x]] = (xz * px + yz * py + zz * pz) * sz;
+                        let px = self.slab[[y, plane, 0, x]] * sx;
+                        let py = self.slab[[y, plane, 1, x]] * sy;
+                        let pz = self.slab[[y, plane, 2, x]] * sz;
+                        self.slab[[y, plane, 0, x]] = (xx * px + xy * py + xz * pz) * sx;
+                        self.slab[[y, plane, 1, x]] = (xy * px + yy * py + yz * pz) * sy;
+                        self.slab[[y, plane, 2, x]] = (xz * px + yz * py + zz * pz) * sz;
                     }
                 }
             }

@@ -54,13 +54,15 @@ impl Gpu {
         };
         let (handle, work_bytes) = (plan.handle, plan.work_bytes);
         plans.push(plan);
-        let work = self.alloc(work_bytes, "cuFFT's work area")?;
+        let work = (work_bytes > 0).then(|| self.alloc(work_bytes, "cuFFT's work area")).transpose()?;
         let execute = if batch.double { "cufftExecZ2Z" } else { "cufftExecC2C" };
         let (sign, check) = (if inverse { 1 } else { -1 }, |status| CUFFT.check(self, "transforming", status));
         // SAFETY: the signatures are those of cufft.h. The work area's next user comes later in the stream, and a
         // plan is destroyed only when the stream is idle.
         unsafe {
-            check(call!(library, cufftSetWorkArea(handle => c_int, work.address() => u64)))?;
+            if let Some(work) = &work {
+                check(call!(library, cufftSetWorkArea(handle => c_int, work.address() => u64)))?;
+            }
             for address in addresses {
                 check(call!(library, [execute](handle => c_int, address => u64, address => u64, sign => c_int)))?;
             }
