@@ -164,3 +164,17 @@ fn a_steady_step_makes_no_driver_allocation() {
         assert_eq!([step(), step()], [first; 2]);
     });
 }
+
+#[test]
+fn uploads_of_mixed_sizes_keep_their_own_bytes_until_they_are_sent() {
+    let values = |k: usize| (0..1 + k * k * 37 % 300_000).map(move |i| (i * 31 + k) as u32);
+    let before = stats();
+    let mut arrays: Vec<Array<u32>> = (0..60).map(|k| values(k).collect()).collect();
+    arrays.iter().for_each(|array| array.prefetch().unwrap());
+    let bytes = arrays.iter().map(|array| 4 * array.len() as u64).sum::<u64>();
+    assert_eq!((stats() - before).bytes_to_device, if on_gpu() { bytes } else { 0 });
+    for (k, array) in arrays.iter_mut().enumerate() {
+        moves_at_most(0, 0, || send(array));
+        assert!(array.iter().copied().eq(values(k)), "array {k}");
+    }
+}

@@ -2,7 +2,8 @@
 //!
 //! The bus moves pinned memory several times faster than one thread can copy pageable memory into it, and one thread
 //! is all that the driver uses. So a transfer is cut into chunks, which several threads carry through pinned slots.
-//! A thread has two slots, and works on one while the other is on the bus.
+//! A thread has two slots, and works on one while the other is on the bus. Uploads fill a slot before they turn to the
+//! other, so that small ones cost one driver call each.
 //!
 //! The threads are not rayon's: a transfer may hold an array's lock, and a rayon thread that waits runs other tasks,
 //! which might want that lock.
@@ -16,13 +17,15 @@ use cudarc::driver::sys::CUevent_flags;
 
 use super::gpu::Event;
 use super::mapped::Pinned;
-use super::{Gpu, lock};
+use super::{DeviceBuffer, Gpu, lock};
 use crate::error::Result;
 use crate::stats;
 
 const SLOT_BYTES: usize = 2 << 20;
 /// Below this, a chunk's driver calls cost more than overlapping gains.
-const SMALLEST_CHUNK: usize = 128 << 10;
+const SMALLEST_CHUNK: usize = 256 << 10;
+/// The driver sends a pageable copy of up to this size along with its commands, which is quicker than a trip over the bus.
+const LARGEST_INLINE: usize = 16 << 10;
 /// The least work that pays for starting a thread.
 const BYTES_PER_THREAD: usize = 2 << 20;
 const MOST_THREADS: usize = 12;
@@ -34,7 +37,11 @@ pub(super) struct Lane([Slot; 2]);
 
 struct Slot {
     memory: *mut u8,
-    /// Follows the last copy that used `memory`.
+    /// Stands in for the same part of `memory` in a small upload.
+    pageable: Vec<u8>,
+    /// The bytes that queued uploads may still read.
+    taken: usize,
+    /// Follows the last copy that used `memory`, once the lane has turned to its other slot.
     copied: Event,
 }
 
@@ -43,13 +50,29 @@ impl Lane {
         let event = || Event::new(gpu, CUevent_flags::CU_EVENT_DISABLE_TIMING);
         let (first, second) = (event()?, event()?);
         let memory = Pinned::new(gpu, 2 * SLOT_BYTES)?.host;
-        Ok(Self([Slot { memory, copied: first }, Slot { memory: memory.wrapping_add(SLOT_BYTES), copied: second }]))
+        let slot = |memory, copied| Slot { memory, pageable: Vec::with_capacity(SLOT_BYTES), taken: 0, copied };
+        Ok(Self([slot(memory, first), slot(memory.wrapping_add(SLOT_BYTES), second)]))
     }
 
-    /// The slot that has been idle for longer.
-    fn next_slot(&mut self) -> &Slot {
+    /// Turns to the slot that has been idle for longer.
+    fn turn(&mut self, gpu: &Gpu) -> Result<()> {
+        self.0[0].copied.record(gpu)?;
         self.0.swap(0, 1);
-        &self.0[0]
+        self.0[0].taken = SLOT_BYTES;
+        Ok(())
+    }
+
+    /// Room for `bytes` that no queued copy uses.
+    fn room(&mut self, gpu: &Gpu, bytes: usize) -> Result<*mut u8> {
+        if self.0[0].taken + bytes > SLOT_BYTES {
+            self.turn(gpu)?;
+            self.0[0].copied.wait()?;
+            self.0[0].taken = 0;
+        }
+        let slot = &mut self.0[0];
+        let start = slot.taken;
+        slot.taken += bytes.next_multiple_of(DeviceBuffer::ALIGNMENT);
+        Ok(if bytes <= LARGEST_INLINE { slot.pageable.as_mut_ptr() } else { slot.memory }.wrapping_add(start))
     }
 }
 
@@ -111,14 +134,10 @@ impl Gpu {
     unsafe fn send(&self, address: u64, bytes: usize, produce: &(dyn Fn(Range<usize>, *mut u8) + Sync)) -> Result<()> {
         self.in_lanes(bytes, &|lane, chunks| {
             while let Some(chunk) = chunks.take() {
-                let slot = lane.next_slot();
-                slot.copied.wait()?;
-                produce(chunk.clone(), slot.memory);
-                // SAFETY: the chunk fits the slot, which is not reused until its event has passed.
-                unsafe {
-                    self.driver.copy_to_device(address + chunk.start as u64, slot.memory, chunk.len(), self.stream)
-                }?;
-                slot.copied.record(self)?;
+                let room = lane.room(self, chunk.len())?;
+                produce(chunk.clone(), room);
+                // SAFETY: the chunk fits the room, which is not reused until the copy is done.
+                unsafe { self.driver.copy_to_device(address + chunk.start as u64, room, chunk.len(), self.stream) }?;
             }
             Ok(())
         })
@@ -137,19 +156,21 @@ impl Gpu {
         self.in_lanes(bytes, &|lane, chunks| {
             let mut arriving: Option<Range<usize>> = None;
             loop {
-                let (next, slot) = (chunks.take(), lane.next_slot());
+                let next = chunks.take();
                 if let Some(chunk) = &next {
                     let from = address + chunk.start as u64;
                     // SAFETY: the chunk fits the slot, whose earlier copies are ahead of this one in the stream.
-                    unsafe { self.driver.copy_to_host(slot.memory, from, chunk.len(), self.stream) }?;
-                    slot.copied.record(self)?;
+                    unsafe { self.driver.copy_to_host(lane.0[0].memory, from, chunk.len(), self.stream) }?;
+                    lane.turn(self)?;
                 }
                 if let Some(chunk) = arriving {
-                    let previous = &lane.0[1];
+                    let previous = &lane.0[usize::from(next.is_none())];
                     previous.copied.wait()?;
                     consume(chunk, previous.memory);
                 }
                 if next.is_none() {
+                    // The last wait covered all of this lane's earlier copies too.
+                    lane.0[0].taken = 0;
                     return Ok(());
                 }
                 arriving = next;

@@ -381,6 +381,19 @@ impl<T: Copy> Array<T> {
 }
 
 impl<T: Offload, const RANK: usize> Array<T, RANK> {
+    /// Starts to copy the elements to the current device, if that is a GPU and lacks them. Loops do this themselves;
+    /// a call beforehand keeps the copy out of a timing, or finds out early that the array does not fit.
+    ///
+    /// # Errors
+    /// If the GPU has no room for the array.
+    pub fn prefetch(&self) -> Result<()> {
+        if let Target::Gpu(gpu) = device::try_current()? {
+            let need = Need { range: 0..self.len, upload: true, write: false };
+            self.mirror.for_device(&self.host(), gpu, &need, "the prefetched Array")?;
+        }
+        Ok(())
+    }
+
     /// Lends the elements on the current GPU, and its stream, to a kernel or library call that reads them.
     /// What `work` queues on that stream is ordered with the loops before and after it, and need not be waited for.
     ///
