@@ -27,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--out", type=Path, default=Path("scoreboard.tsv"), help="default: %(default)s")
     add("--limit", type=float, default=180, help="seconds per process (default: %(default)s)")
+    add("--rounds", type=int, default=5, help="of the smallest cells (default: %(default)s)")
     add(
         "--from",
         dest="saved",
@@ -50,7 +51,7 @@ def collect(arguments: argparse.Namespace) -> Results:
         return Results.parse(lines, arguments.rows)
     with arguments.out.open("a") as file:
         log = running.Log(file)
-        running.run(arguments.contenders, arguments.rows, arguments.limit, log)
+        running.run(arguments.contenders, arguments.rows, arguments.limit, arguments.rounds, log)
     return Results.parse(log.lines, arguments.rows)
 
 

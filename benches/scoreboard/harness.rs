@@ -14,6 +14,12 @@ pub const LEAST_RUNS: usize = 3;
 pub struct Timing(pub Vec<f64>);
 
 impl Timing {
+    /// Also sorts the times.
+    pub fn median(&mut self) -> f64 {
+        self.0.sort_by(f64::total_cmp);
+        self.0[self.0.len() / 2]
+    }
+
     /// The times for one of the `units` of work in each run.
     pub fn per(self, units: usize) -> Self {
         Self(self.0.into_iter().map(|time| time / units as f64).collect())
@@ -103,7 +109,10 @@ impl Row {
     pub fn cases<C>(&self, cases: impl IntoIterator<Item = (impl Display, C)>, body: impl Fn(&Cell, C)) {
         for (size, case) in cases.into_iter().take(if self.quick { 1 } else { usize::MAX }) {
             let cell = Cell { row: self, size: size.to_string() };
-            cell.survive("set-up", || body(&cell, case));
+            let largest = std::env::var("SCOREBOARD_LARGEST").ok().and_then(|largest| largest.parse::<u64>().ok());
+            if cell.size.parse::<u64>().ok().zip(largest).is_none_or(|(size, largest)| size <= largest) {
+                cell.survive("set-up", || body(&cell, case));
+            }
         }
     }
 }
@@ -118,9 +127,8 @@ impl Cell<'_> {
     /// Prints the timing that `checked` returns. `bytes` is the job's least memory traffic, or zero.
     pub fn contend(&self, contender: &str, bytes: usize, checked: impl FnOnce() -> Timing) {
         self.survive(contender, || {
-            let Timing(mut times) = checked();
-            times.sort_by(f64::total_cmp);
-            let (median, least, most) = (times[times.len() / 2], times[0], times[times.len() - 1]);
+            let mut timing = checked();
+            let (median, least, most) = (timing.median(), timing.0[0], timing.0[timing.0.len() - 1]);
             println!("{}\t{}\t{contender}\t{median:.3}\t{least:.3}\t{most:.3}\t{bytes}", self.row.name, self.size);
         });
     }

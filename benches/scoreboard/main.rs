@@ -6,9 +6,11 @@
 mod cpu;
 mod examples;
 mod first_call;
+mod growth;
 mod harness;
 mod inputs;
 mod permutations;
+mod ports;
 mod primitives;
 mod programs;
 mod transfers;
@@ -32,6 +34,7 @@ const ROWS: &[(&str, Benchmark)] = &[
     ("stream-dot", |row| programs::stream(row, Kernel::Dot)),
     ("scan", primitives::scan),
     ("pack", primitives::pack),
+    ("pack-masked", primitives::pack_masked),
     ("histogram", primitives::histogram),
     ("transfer-up", transfers::up),
     ("transfer-down", transfers::down),
@@ -60,6 +63,9 @@ const ROWS: &[(&str, Benchmark)] = &[
     ("untuned-column-sums", untuned::column_sums),
     ("untuned-stencil", untuned::stencil),
     ("untuned-residence", untuned::residence),
+    ("untuned-n-body", ports::bodies),
+    ("untuned-shallow-water", ports::water),
+    ("untuned-k-means", ports::clusters),
     ("cpu-tiny", cpu::tiny),
     ("cpu-triad", cpu::triad),
     ("cpu-dot", cpu::dot),
@@ -78,6 +84,12 @@ struct Options {
     /// Run only the first size of each row
     #[arg(long)]
     quick: bool,
+    /// Instead of the rows, show how time and memory grow with the problem
+    #[arg(long)]
+    growth: bool,
+    /// Act as the child process of --growth
+    #[arg(long, hide = true)]
+    grow: Option<usize>,
     /// Passed by `cargo bench`
     #[arg(long, hide = true)]
     bench: bool,
@@ -102,6 +114,13 @@ fn main() -> ExitCode {
     if options.time_one_call {
         first_call::time_one_call();
         return ExitCode::SUCCESS;
+    }
+    if let Some(case) = options.grow {
+        growth::run_one(case);
+        return ExitCode::SUCCESS;
+    }
+    if options.growth {
+        return ExitCode::from(u8::from(!growth::run_all()));
     }
     println!("# device: {}", offload::Device::current());
     let mut failed = false;

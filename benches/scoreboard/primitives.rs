@@ -150,25 +150,35 @@ fn are_kept_items_in_order(packed: &Array<i32>, kept: usize) -> bool {
     right
 }
 
-pub fn pack(row: &Row) {
+/// `contend` returns the timing, the packed items and their number.
+fn pack_with(row: &Row, mask_bytes: usize, contend: impl Fn(&Array<i32>, &Array<bool>) -> (Timing, Array<i32>, usize)) {
     row.sizes(SIZES, |cell, len| {
         let (items, mask) = items_and_mask(len);
         let expected = ops::count(&mask);
-        let check = |packed: &Array<i32>, kept| {
+        cell.contend("offload", (len + expected) * WORD + len * mask_bytes, || {
+            let (timing, packed, kept) = contend(&items, &mask);
             assert_eq!(kept, expected);
-            assert!(are_kept_items_in_order(packed, kept), "an item is out of place");
-        };
-        cell.contend("offload", (len + expected) * WORD, || {
-            let mut packed = Array::zeros([len]);
-            let (timing, kept) = measure(|| keep_odd(&items, &mut packed));
-            check(&packed, kept);
+            assert!(are_kept_items_in_order(&packed, kept), "an item is out of place");
             timing
         });
-        cell.contend("offload-ops", (len + expected) * WORD, || {
-            let (timing, packed) = measure(|| ops::pack(&items, &mask));
-            check(&packed, packed.len());
-            timing
-        });
+    });
+}
+
+/// The loop, with its own condition.
+pub fn pack(row: &Row) {
+    pack_with(row, 0, |items, _| {
+        let mut packed = Array::zeros([items.len()]);
+        let (timing, kept) = measure(|| keep_odd(items, &mut packed));
+        (timing, packed, kept)
+    });
+}
+
+/// `ops::pack`, with a mask.
+pub fn pack_masked(row: &Row) {
+    pack_with(row, 1, |items, mask| {
+        let (timing, packed) = measure(|| ops::pack(items, mask));
+        let kept = packed.len();
+        (timing, packed, kept)
     });
 }
 

@@ -60,7 +60,7 @@ pub fn up(row: &Row) {
                 let (timing, ()) = repeat(|| {
                     // Makes the copy on the device stale.
                     array.as_mut_slice();
-                    clock(|| array.with_cuda(|_, _| ()).expect("the array fits on the GPU"))
+                    clock(|| array.prefetch().expect("the array fits on the GPU"))
                 });
                 copy_on_device(&array, &mut copy);
                 check(copy.as_slice());

@@ -16,7 +16,7 @@ FRAMEWORKS = ("cupy", "torch", "torch-compiled", "torch-graph", "jax", "numba")
 WHOLE_PROGRAMS = ("sea-ice", "bicgstab", "dda", "descriptor", "jacobi", "cg")
 SUITES = ("permute57", "permute-random")
 """Rows of many cases, which are summed up against a copy of the same size."""
-COUNTED_ROWS = ("max", "pack")
+COUNTED_ROWS = ("max", "pack", "pack-masked")
 """Rows that bring a number to the host. Their usual baseline is `cub` followed by a copy."""
 LIMIT_ROW = "device-copy"
 FAMILIES = ("stream", "transfer", "untuned", "cpu")

@@ -24,6 +24,19 @@ sys.path.append(str(PYTHON_PEERS))
 from catalogue import FRAMEWORKS, READY  # noqa: E402
 
 PROGRAMS = ("offload", "cuda", *(name for name in FRAMEWORKS if name != "numpy"))
+# Their small cells vary by a quarter from one process to the next, so the programs take turns.
+LATENCY_ROWS = (
+    "tiny",
+    "max",
+    "scan",
+    "pack",
+    "pack-masked",
+    "transfer-up",
+    "transfer-down",
+    "dda",
+    "descriptor",
+)
+LARGEST_REPEATED = 10_000_000
 # A dozen processes share the cores while they rehearse.
 PYTHON_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
 
@@ -146,7 +159,17 @@ def python_shards(contenders: list[str], rows: list[str]) -> Iterator[list[str]]
             yield [name, *chosen[first :: framework.processes]]
 
 
-def run(contenders: list[str], rows: list[str], limit: float, log: Log) -> None:
+def middle_of_rounds(lines: list[str]) -> Iterator[str]:
+    """For each contender in each cell, the round with the middle median."""
+    rounds: dict[tuple[str, str, str], list[tuple[float, str]]] = {}
+    for line in filter(is_measurement, lines):
+        row, size, entry = parse_measurement(line)
+        rounds.setdefault((row, size, entry.contender), []).append((entry.median, line))
+    for timed in rounds.values():
+        yield sorted(timed)[len(timed) // 2][1]
+
+
+def run(contenders: list[str], rows: list[str], limit: float, rounds: int, log: Log) -> None:
     with contextlib.ExitStack() as cleanup:
 
         def start(name: str, command: list[str], environment: dict[str, str]) -> Process:
@@ -154,11 +177,19 @@ def run(contenders: list[str], rows: list[str], limit: float, log: Log) -> None:
             cleanup.callback(process.stop)
             return process
 
-        for name, path, arguments in binaries(contenders, rows):
-            if path.exists():
-                start(name, [str(path), *arguments], {}).finish(limit)
-            else:
-                log.add(f"# FAILED {name}: {path.relative_to(ROOT)} has not been built")
+        def run_binaries(rows: list[str], environment: dict[str, str]) -> None:
+            for name, path, arguments in binaries(contenders, rows):
+                if path.exists():
+                    start(name, [str(path), *arguments], environment).finish(limit)
+                else:
+                    log.add(f"# FAILED {name}: {path.relative_to(ROOT)} has not been built")
+
+        run_binaries(rows, {})
+        if repeated := [row for row in LATENCY_ROWS if selects(rows, row)]:
+            for _ in range(rounds - 1):
+                run_binaries(repeated, {"SCOREBOARD_LARGEST": str(LARGEST_REPEATED)})
+            for line in list(middle_of_rounds(log.lines)):
+                log.add(line)
 
         began = time.monotonic()
         python = [sys.executable, str(PYTHON_PEERS / "main.py"), "--rehearse"]

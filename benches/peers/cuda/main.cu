@@ -18,6 +18,7 @@ const Row ROWS[] = {
     {"stream", stream_rows},
     {"scan", scan_row},
     {"pack", pack_row},
+    {"pack-masked", pack_masked_row},
     {"transfer", transfer_rows},
     {"permute", permute_row},
     {"permute57", permute57_row},

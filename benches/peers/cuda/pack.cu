@@ -13,15 +13,21 @@ struct IsOdd {
     __host__ __device__ bool operator()(int value) const { return value & 1; }
 };
 
-void run(int count) {
+/// Decides by a mask, or else by the item.
+void run(int count, bool masked) {
     int *x = device_array<int>(count), *packed = device_array<int>(count);
     int *on_device = device_array<int>(1), *kept = pinned_value<int>();
-    for_each(count, [=] __device__(int i) { x[i] = item(i); });
+    bool* mask = device_array<bool>(count);
+    for_each(count, [=] __device__(int i) { x[i] = item(i), mask[i] = IsOdd{}(item(i)); });
     int wanted = 0;
     for (int i = 0; i < count; i++) wanted += IsOdd{}(item(i));
 
     auto contend = [&](const char* contender, int* counter) {
         auto select = with_scratch([=](void* scratch, size_t& bytes) {
+            if (masked) {
+                return cub::DeviceSelect::Flagged(scratch, bytes, x, mask, packed, counter, count,
+                                                  stream);
+            }
             return cub::DeviceSelect::If(scratch, bytes, x, packed, counter, count, IsOdd{},
                                          stream);
         });
@@ -38,7 +44,7 @@ void run(int count) {
             return IsOdd{}(value) && value == item(value / 2) && (k == 0 || packed[k - 1] < value);
         };
         expect_each(wanted, in_order, "the kept items come in order");
-        report(contender, timing, sizeof(int) * count + sizeof(int) * wanted);
+        report(contender, timing, (sizeof(int) + masked) * count + sizeof(int) * wanted);
     };
     contend("cub", on_device);
     contend("cub-mapped", kept);
@@ -47,5 +53,9 @@ void run(int count) {
 }  // namespace
 
 void pack_row() {
-    for (int count : PRIMITIVE_SIZES) cell("pack", count, [=] { run(count); });
+    for (int count : PRIMITIVE_SIZES) cell("pack", count, [=] { run(count, false); });
+}
+
+void pack_masked_row() {
+    for (int count : PRIMITIVE_SIZES) cell("pack-masked", count, [=] { run(count, true); });
 }

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <stdexcept>
 
 #include "peers.cuh"
@@ -48,6 +49,8 @@ int multiprocessors() {
 void at_cell_end(std::function<void()> release) { releases.push_back(std::move(release)); }
 
 void cell(const std::string& row, const std::string& size, const std::function<void()>& body) {
+    const char* largest = std::getenv("SCOREBOARD_LARGEST");
+    if (largest && std::atoll(size.c_str()) > std::atoll(largest)) return;
     current_row = row;
     current_size = size;
     try {

@@ -129,6 +129,7 @@ void histogram_row();
 void jacobi_row();
 void max_row();
 void pack_row();
+void pack_masked_row();
 void permute_row();
 void permute57_row();
 void scan_row();
