@@ -50,6 +50,8 @@ pub struct Capture {
     pub usage: Usage,
     /// Whether nothing reads it after the offloaded code.
     pub discarded: bool,
+    /// Whether the macro made it, to hold a part of the loop's header.
+    pub is_hoisted: bool,
 }
 
 /// What offloaded code does to a capture.
@@ -78,6 +80,8 @@ pub struct Target {
     pub name: String,
     pub place: Expr,
     pub op: Reduction,
+    /// Whether the clause says `&&` or `||`.
+    pub is_logical: bool,
     pub is_scan: bool,
     /// Whether the updates go to its elements.
     pub is_array: bool,

@@ -6,6 +6,11 @@ use quote::{ToTokens, quote};
 use syn::visit::Visit;
 use syn::{Expr, FnArg, Member, Pat, ReceiverKind, Signature, Type, UnOp};
 
+pub const PRIMITIVES: &[&str] = &[
+    "bool", "char", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize", "f16",
+    "f32", "f64",
+];
+
 /// An identifier's text and its macro context.
 ///
 /// Only a span's debug text shows the context. If that ever changes, names are told apart less well here, and the scope
@@ -34,6 +39,10 @@ pub struct Binding {
     pub is_mut: bool,
     /// Whether it is seen to hold a `&mut`.
     pub is_mut_ref: bool,
+    /// Whether it is seen to be a shared reference, or an array without `mut`.
+    pub is_frozen: bool,
+    /// Whether it is seen to be a primitive or a shared reference.
+    pub is_copy: bool,
     /// Its pattern and type, while it has been declared but not yet assigned.
     pub unassigned: Option<Pat>,
 }
@@ -47,11 +56,16 @@ impl Bindings {
         let mut bindings = Self::default();
         for input in &signature.inputs {
             match input {
-                FnArg::Typed(typed) => bindings.bind(&typed.pat, is_mut_ref(&typed.ty)),
+                FnArg::Typed(typed) => {
+                    bindings.bind(&typed.pat, is_mut_ref(&typed.ty));
+                    bindings.classify(&typed.pat, Some(&typed.ty), None);
+                }
                 FnArg::Receiver(receiver) => bindings.0.push(Binding {
                     name: Name::of(&Ident::new("self", receiver.self_token.span)),
                     is_mut: receiver.mutability.is_some(),
                     is_mut_ref: matches!(receiver.kind, ReceiverKind::Reference(_, _, Some(_))),
+                    is_frozen: matches!(receiver.kind, ReceiverKind::Reference(_, _, None)),
+                    is_copy: matches!(receiver.kind, ReceiverKind::Reference(_, _, None)),
                     unassigned: None,
                 }),
             }
@@ -64,7 +78,14 @@ impl Bindings {
         impl Visit<'_> for Binder<'_> {
             fn visit_pat_ident(&mut self, pat: &syn::PatIdent) {
                 let is_mut = pat.mutability.is_some() && pat.by_ref.is_none();
-                self.0.0.push(Binding { name: Name::of(&pat.ident), is_mut, is_mut_ref: self.1, unassigned: None });
+                self.0.0.push(Binding {
+                    name: Name::of(&pat.ident),
+                    is_mut,
+                    is_mut_ref: self.1,
+                    is_frozen: false,
+                    is_copy: false,
+                    unassigned: None,
+                });
                 syn::visit::visit_pat_ident(self, pat);
             }
 
@@ -73,9 +94,29 @@ impl Bindings {
         Binder(self, holds_mut_ref || matches!(pat, Pat::Type(typed) if is_mut_ref(&typed.ty))).visit_pat(pat);
     }
 
+    /// Notes what its type or its value shows about the variable that `pat` has just bound.
+    fn classify(&mut self, pat: &Pat, ty: Option<&Type>, value: Option<&Expr>) {
+        match (pat, self.0.last_mut()) {
+            (Pat::Type(typed), _) => self.classify(&typed.pat, Some(&typed.ty), value),
+            (Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, .. }), Some(binding)) => {
+                (binding.is_frozen, binding.is_copy) = match (ty, value.map(bare)) {
+                    (Some(Type::Reference(syn::TypeReference { mutability: None, .. })), _)
+                    | (None, Some(Expr::Reference(syn::ExprReference { mutability: None, .. }))) => (true, true),
+                    (Some(Type::Array(_)), _) | (_, Some(Expr::Array(_) | Expr::Repeat(_))) => (!binding.is_mut, false),
+                    (Some(Type::Path(ty)), _) => (false, PRIMITIVES.iter().any(|name| ty.path.is_ident(name))),
+                    (None, Some(Expr::MethodCall(call))) => (false, call.method == "len"),
+                    (None, Some(Expr::Lit(_) | Expr::Cast(_) | Expr::Binary(_))) => (false, true),
+                    _ => (false, false),
+                }
+            }
+            _ => {}
+        }
+    }
+
     pub fn bind_local(&mut self, local: &syn::Local) {
         let first = self.0.len();
         self.bind(&local.pat, local.init.as_ref().is_some_and(|init| is_mut_borrow(&init.expr)));
+        self.classify(&local.pat, None, local.init.as_ref().map(|init| &*init.expr));
         if let ([binding], None) = (&mut self.0[first..], &local.init) {
             binding.unassigned = Some(local.pat.clone());
         }

@@ -31,6 +31,8 @@ struct Guarding<'a> {
     bindings: Bindings,
     guards: Vec<Guard>,
     count: usize,
+    /// The runtime's `Gate`: in a region, the one that its captures give.
+    gate: proc_macro2::TokenStream,
     errors: &'a mut Errors,
 }
 
@@ -39,7 +41,9 @@ pub fn introduce_guards(signature: &Signature, body: &mut Block, errors: &mut Er
     if !body.to_token_stream().to_string().contains("data") {
         return 0;
     }
-    let mut guarding = Guarding { bindings: Bindings::of(signature), guards: Vec::new(), count: 0, errors };
+    let rt = names::runtime();
+    let mut guarding =
+        Guarding { bindings: Bindings::of(signature), guards: Vec::new(), count: 0, gate: quote!(#rt::Gate), errors };
     guarding.visit_block_mut(body);
     guarding.count
 }
@@ -52,7 +56,13 @@ pub fn guard_all(
     errors: &mut Errors,
 ) -> proc_macro2::TokenStream {
     // The numbers of the user's own guards are lower.
-    let mut guarding = Guarding { bindings: bindings.clone(), guards: Vec::new(), count: 1000, errors };
+    let mut guarding = Guarding {
+        bindings: bindings.clone(),
+        guards: Vec::new(),
+        count: 1000,
+        gate: names::gate().into_token_stream(),
+        errors,
+    };
     let guards = containers.into_iter().map(|(path, is_written)| guarding.open_as(path, is_written)).collect();
     guarding.visit_inside(code);
     guards
@@ -143,14 +153,20 @@ impl Guarding<'_> {
         let (name, span) = (names::guard(self.count, &path.shown()), path.root.span());
         let rt = names::placed(&names::runtime(), span);
         let reborrows = exclusive && !is_mut && path.steps.is_empty();
-        let guard = match (exclusive, reborrows) {
-            (false, _) => quote_spanned!(span=> #rt::Data::shared(&#place)),
-            (true, false) => quote_spanned!(span=> #rt::Data::exclusive(&mut #place)),
-            (true, true) => quote_spanned!(span=> #rt::Data::exclusive(&mut *#place)),
+        let (kind, borrow) = match (exclusive, reborrows) {
+            (false, _) => (quote_spanned!(span=> shared), quote_spanned!(span=> &#place)),
+            (true, false) => (quote_spanned!(span=> exclusive), quote_spanned!(span=> &mut #place)),
+            (true, true) => (quote_spanned!(span=> exclusive), quote_spanned!(span=> &mut *#place)),
         };
+        let (outer, gate, unlinted) = (&self.gate, names::gate(), names::unlinted());
+        let guard = quote_spanned!(span=> {
+            use #rt::NotKept as _;
+            let #gate = #outer.pass(*#rt::Keeping(#outer.pass(&#place)).admit());
+            #gate.pass(#rt::Data::#kind(#gate.pass(#borrow)))
+        });
         self.count += 1;
         self.guards.push(Guard { binding, path, name: name.clone(), reborrows });
-        quote!(#[allow(unused_mut)] let mut #name = #guard;)
+        quote!(#unlinted let mut #name = #guard;)
     }
 
     /// The variables that clauses name are mentions too.
@@ -295,15 +311,19 @@ fn guard(expr: &Expr) -> Option<Ident> {
 impl Sparing {
     /// `guard[index]`, as a place that is read or written.
     fn element(&mut self, expr: &mut Expr, writes: bool) -> bool {
-        let Expr::Index(syn::ExprIndex { expr: base, index, .. }) = expr else { return false };
+        let Expr::Index(syn::ExprIndex { expr: base, index, bracket_token, .. }) = expr else { return false };
         let Some(guard) = guard(base) else { return false };
+        // With the span of the original, a type error here repeats the one there, and rustc drops it.
+        let (first, last) = (crate::lower::anchor(base), bracket_token.span.join());
         self.visit_expr_mut(index);
         let (rt, at) = (names::runtime(), names::generated("at"));
-        *expr = Expr::Verbatim(if writes {
-            quote!((*{ let #at = #index; &mut #rt::Data::at_mut(&mut #guard, &#at)[#at] }))
+        let element = if writes {
+            quote!(let #at = #index; &mut #rt::Data::at_mut(&mut #guard, &#at)[#at])
         } else {
-            quote!((*{ let #at = #index; &#rt::Data::at(&#guard, &#at)[#at] }))
-        });
+            quote!(let #at = #index; &#rt::Data::at(&#guard, &#at)[#at])
+        };
+        let block = quote_spanned!(last=> { #element });
+        *expr = Expr::Verbatim(quote_spanned!(first=> (*#block)));
         true
     }
 

@@ -3,9 +3,10 @@
 //! Lowering reads the code once, and notes what the witness and the host's closure each need instead of a node. A node
 //! is known by its number in a walk, which a clone shares.
 
+use crate::lower::anchor;
 use crate::{clause, names, prepare};
-use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{quote, quote_spanned};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use syn::visit::Visit;
@@ -99,7 +100,17 @@ pub struct Edits {
 impl Edits {
     /// Replaces `node`, whose children have been rewritten already. The tokens must be one operand.
     pub fn wrap(&mut self, node: Node, edit: impl Fn(Expr) -> TokenStream + 'static) {
-        self.change(node, Vec::new(), move |expr, _| Expr::Verbatim(edit(expr)));
+        self.change(node, Vec::new(), move |expr, _| {
+            let span = matches!(expr, Expr::Path(_) | Expr::Paren(_)).then(|| anchor(&expr));
+            let tokens = edit(expr);
+            // A generated variable takes the place of what it replaces, so that rustc drops a repeated error.
+            match span
+                .filter(|_| matches!(Vec::from_iter(tokens.clone().into_iter().take(2))[..], [TokenTree::Ident(_)]))
+            {
+                Some(span) => Expr::Verbatim(quote_spanned!(span=> (#tokens))),
+                None => Expr::Verbatim(tokens),
+            }
+        });
     }
 
     /// As [`Self::wrap`], given the rewritten forms of `parts`, which lie within `node`.

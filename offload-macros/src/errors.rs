@@ -1,7 +1,7 @@
 //! Gathers all of a function's errors, so that they come at once.
 
 use proc_macro2::TokenStream;
-use quote::ToTokens;
+use quote::{ToTokens, quote_spanned};
 use std::collections::BTreeMap;
 
 #[derive(Default)]
@@ -25,6 +25,16 @@ impl Errors {
 
     pub fn len(&self) -> usize {
         self.0.len()
+    }
+
+    /// Takes back all but the `first` errors. The statement raises them when the crate is built, if rustc has none by then.
+    pub fn defer(&mut self, first: usize) -> TokenStream {
+        let errors = self.0.drain(first..).map(|error| {
+            let message = error.to_string();
+            quote_spanned!(error.span()=> const { ::core::panic!("{}", #message) };)
+        });
+        let unlinted = crate::names::unlinted();
+        quote::quote!(#unlinted { fn refused<T>() { #(#errors)* } refused::<()>(); })
     }
 
     /// In the order of the source. A region's loops are lowered twice, so repeats are dropped.

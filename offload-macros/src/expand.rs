@@ -31,6 +31,8 @@ pub struct Surroundings {
     pub function: String,
     pub bindings: Bindings,
     pub discarded: Vec<Name>,
+    /// Whether it is part of a region that runs on the host.
+    pub in_region: bool,
 }
 
 /// The part of an expansion that loops and regions share.
@@ -56,51 +58,90 @@ pub fn report(lowering: &mut Lowering, problems: Vec<Problem>) {
     }
 }
 
+/// Code that is left as it is written, with these statements before it.
+#[derive(Default)]
+pub struct Refused(pub TokenStream);
+
 /// Reviews the lowered code, and fills in what it does to each capture.
+///
+/// Where rustc is sure to report the mistake in the code as written, anything more would repeat or obscure its error.
 pub fn review(
     lowering: &mut Lowering,
     body: ir::Expr,
     captures: &mut [Capture],
     clauses: &Clauses,
     errors_before: usize,
-) -> Option<Review> {
+) -> Result<Review, Refused> {
     let mut review = offload_compiler::review(ir::Source {
         fast_math: clauses.fast_math,
         ..lowering.source(Vec::new(), body, captures)
     });
     captures.iter_mut().zip(&review.source.captures).for_each(|(capture, reviewed)| capture.usage = reviewed.usage);
     report(lowering, std::mem::take(&mut review.problems));
-    (lowering.errors.len() == errors_before).then_some(review)
+    if lowering.errors.len() > errors_before {
+        let unknown = lowering.unknown_variables();
+        let deferred = (!unknown.is_empty()).then(|| lowering.errors.defer(errors_before));
+        let nearby = lowering.nearby();
+        return Err(Refused(
+            deferred.map_or_else(TokenStream::new, |errors| quote!({ #nearby #(let _ = &#unknown;)* } #errors)),
+        ));
+    }
+    match captures.iter().find(|capture| lowering.is_immutable(capture)) {
+        Some(Capture { path, .. }) => {
+            let message = format!("offloaded code writes `{}`", path.shown());
+            lowering.errors.report(path, message, ["declare it with `mut`"]);
+            Err(Refused(lowering.errors.defer(errors_before)))
+        }
+        None => Ok(review),
+    }
 }
 
-pub fn launch(lowering: &mut Lowering, code: &Expr, captures: &[Capture], source: &ir::Source) -> Launch {
+pub fn launch(
+    lowering: &mut Lowering,
+    code: &Expr,
+    captures: &[Capture],
+    source: &ir::Source,
+    in_region: bool,
+) -> Launch {
     let (rt, witness, describe) = (lowering.rt.clone(), lowering.witness.apply(code, 0), names::generated("describe"));
     let (mut shown, mut borrows, mut variables) = (TokenStream::new(), TokenStream::new(), Vec::new());
+    let gate = names::gate();
+    // The loops of a region carry on from its gate, so that they do not report its captures again.
+    let mut admissions = if in_region { TokenStream::new() } else { quote!(let #gate = #rt::Gate;) };
+    for (_, probe) in &lowering.subscripts {
+        admissions.extend(quote!(let #gate = #gate.pass(*#rt::Indexing(#probe).admit());));
+    }
+    lowering.refuse_hidden_writes(captures);
     for (number, Capture { path, usage, .. }) in captures.iter().enumerate() {
         let (span, variable) = (path.root.span(), host::capture_name(number, path));
         let (probe, rt) = (lowering.probe(span), names::placed(&rt, span));
         shown.extend(quote!(#rt::see(#probe, &#path);));
+        admissions.extend(quote_spanned!(span=> let #gate = #gate.pass(*#rt::Capturing(#gate.pass(#probe)).admit());));
         lowering.answer(span, quote!(capture), quote!(#probe));
         let guard = names::is_guard(&path.root).then_some(&path.root);
         let shared = guard.map_or(quote_spanned!(span=> &#path), |guard| quote!(&#guard));
         let exclusive = guard.map_or(quote_spanned!(span=> #path.__offload_mut()), |guard| quote!(&mut #guard));
-        borrows.extend(match usage {
-            Usage::Read => quote_spanned!(span=> let #variable = #rt::read(#shared);),
-            Usage::Assigned => quote_spanned!(span=> let #variable = #rt::variable(&mut #path);),
-            Usage::Elements | Usage::Bins => quote_spanned!(span=> let #variable = #rt::write(#exclusive);),
-            Usage::Pushed => quote_spanned!(span=> let #variable = #rt::pushes(#exclusive);),
-        });
+        let (function, borrow) = match usage {
+            Usage::Read => (quote!(read), shared),
+            Usage::Assigned => (quote!(variable), quote_spanned!(span=> &mut #path)),
+            Usage::Elements | Usage::Bins => (quote!(write), exclusive),
+            Usage::Pushed => (quote!(pushes), exclusive),
+        };
+        let function = names::placed(&function, span);
+        borrows.extend(quote_spanned!(span=> let #variable = #rt::#function(#gate.pass(#borrow));));
         variables.push(quote_spanned!(span=> &#variable));
     }
     let (described, encoded) =
-        (lowering.describe(quote!(#witness; #shown), &describe), Literal::byte_string(&source.encode()));
+        (lowering.describe(quote!(#witness; #shown), admissions, &describe), Literal::byte_string(&source.encode()));
     let (line, is_light, list, count) =
         (anchor(code).start().line as u32, lowering.is_light, names::generated("captures"), captures.len());
     let file = quote_spanned!(anchor(code)=> ::core::file!());
+    let nearby = lowering.nearby();
     Launch {
         preamble: quote! {
             use #rt::Writable as _;
             static __OFFLOAD_SITE: #rt::Site = #rt::Site::new(#encoded, #file, #line, ::core::cfg!(debug_assertions), #is_light);
+            #nearby
             #described
             #borrows
             let #list: [&dyn #rt::Captured; #count] = [#(#variables),*];
@@ -142,7 +183,7 @@ pub fn parallel_loop(
     clauses: &Clauses,
     surroundings: &Surroundings,
     errors: &mut Errors,
-) -> Option<TokenStream> {
+) -> Result<TokenStream, Refused> {
     let (mut code, mut hoisted, errors_before) = (code.clone(), Hoisted::default(), errors.len());
     let attributes = std::mem::take(&mut code.attrs);
     hoisted.iterator(&mut code.expr, errors);
@@ -156,12 +197,13 @@ pub fn parallel_loop(
     let mut captures = lowering.captures(&surroundings.discarded);
     let review = review(&mut lowering, body, &mut captures, clauses, errors_before)?;
     let host = names::generated("host");
-    let on_host = host::closure(&mut lowering, &code, &captures, clauses.independence, &review.first_pass, &host)?;
-    let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review.source);
+    let on_host = host::closure(&mut lowering, &code, &captures, clauses.independence, &review.first_pass, &host)
+        .ok_or_else(Refused::default)?;
+    let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review.source, surroundings.in_region);
     let (rt, runs) = (&lowering.rt, names::generated("runs"));
     let (lets, unlinted, on_gpu) = (&hoisted.lets, names::unlinted(), names::generated("on_gpu"));
     let condition = clauses.condition.as_ref().map_or(quote!(true), ToTokens::to_token_stream);
-    Some(quote!(#(#attributes)* {
+    Ok(quote!(#(#attributes)* {
         let #on_gpu: bool = #condition;
         #(#lets)*
         if false { #written } else {

@@ -3,8 +3,8 @@
 use crate::bindings::{Bindings, Name, track_scopes};
 use crate::clause::{self, Clauses};
 use crate::errors::Errors;
-use crate::expand::{self, Surroundings};
-use crate::prepare::Parenthesise;
+use crate::expand::{self, Refused, Surroundings};
+use crate::prepare::{CalleesAsValues, Parenthesise};
 use crate::{conditional, data, names, routine};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -134,11 +134,13 @@ impl Expander<'_> {
             function: self.function.clone(),
             bindings: self.bindings.clone(),
             discarded: std::mem::take(&mut self.discarded),
+            in_region: self.on_gpu.is_some(),
         };
+        CalleesAsValues.visit_expr_mut(expr);
         let misplaced =
             clauses.written.iter().find(|name| !["data", "region", "if", "fast_math"].contains(&&*name.to_string()));
         let expanded = match (&*expr, misplaced) {
-            _ if clauses.broken => None,
+            _ if clauses.broken => Err(Refused::default()),
             (Expr::Block(_) | Expr::While(_) | Expr::Loop(_) | Expr::ForLoop(_), None) if clauses.region => {
                 crate::region::expand(expr, &clauses, &surroundings, self)
             }
@@ -148,7 +150,7 @@ impl Expander<'_> {
                     format!("`{name}` belongs on a loop, and a region's own statements run in order"),
                     ["put it on a `for` loop inside the region"],
                 );
-                None
+                Err(Refused::default())
             }
             (Expr::ForLoop(code), _) => expand::parallel_loop(code, &clauses, &surroundings, self.errors),
             (other, _) => {
@@ -161,10 +163,13 @@ impl Expander<'_> {
                     "only a `for` loop can run in parallel",
                     help,
                 );
-                None
+                Err(Refused::default())
             }
         };
-        *expr = Expr::Verbatim(expanded.unwrap_or_else(|| without_directives(expr.to_token_stream())));
+        *expr = Expr::Verbatim(expanded.unwrap_or_else(|Refused(before)| {
+            let plain = without_directives(expr.to_token_stream());
+            if before.is_empty() { plain } else { quote!({ #before #plain }) }
+        }));
     }
 }
 

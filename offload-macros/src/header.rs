@@ -158,9 +158,18 @@ impl Sources<'_> {
             }
             iterable => {
                 let iterable = (self.typed)(iterable);
-                quote_spanned!(span=> #rt::host::into_iter(&(#iterable)))
+                let gate = names::gate();
+                quote_spanned!(span=> #rt::Iterating(#gate.pass(&(#iterable))).admit())
             }
         }
+    }
+
+    fn view(&mut self, place: &Expr) -> TokenStream {
+        if (self.is_written)(bare(place)) {
+            return (self.view)(place);
+        }
+        let gate = names::gate();
+        (self.view)(&Expr::Verbatim(quote_spanned!(place.span()=> (*#gate.pass(&#place)))))
     }
 
     fn run(&mut self, expr: &Expr) -> TokenStream {
@@ -168,11 +177,11 @@ impl Sources<'_> {
         match bare(expr) {
             Expr::MethodCall(call) => self.run(&call.receiver),
             Expr::Index(index) => {
-                let (view, range) = ((self.view)(&index.expr), (self.typed)(&index.index));
+                let (view, range) = (self.view(&index.expr), (self.typed)(&index.index));
                 quote_spanned!(index.bracket_token.span.join()=> #rt::host::part(#view, #range))
             }
             place => {
-                let view = (self.view)(place);
+                let view = self.view(place);
                 quote!(#rt::host::whole(#view))
             }
         }

@@ -34,9 +34,23 @@ pub fn blaming(name: impl std::fmt::Display, span: Span) -> Ident {
     Ident::new(&format!("{PREFIX}{name}"), span)
 }
 
+/// The variable that holds the runtime's `Gate`.
+pub fn gate() -> Ident {
+    generated("gate")
+}
+
+/// The receiver of a generated method.
+pub fn own_self() -> Ident {
+    Ident::new("self", Span::mixed_site())
+}
+
 /// The guard that stands for `name` within `data(..)`.
 pub fn guard(number: usize, name: &str) -> Ident {
     generated(format!("data{number}_{}", name.replace("r#", "").replace('.', "_")))
+}
+
+pub fn is_generated(ident: &Ident) -> bool {
+    ident.to_string().starts_with(PREFIX)
 }
 
 pub fn is_guard(ident: &Ident) -> bool {
@@ -104,6 +118,14 @@ pub fn call_between([first, last]: [Span; 2], function: TokenStream, args: Token
 pub fn call_around(function: TokenStream, leading: TokenStream, value: impl ToTokens) -> TokenStream {
     let value = value.into_token_stream();
     call_between(ends(&value), function, quote!(#leading #value))
+}
+
+/// The associated `item` of the struct that the function at `path` has if it is a routine, and otherwise of `fallback`.
+pub fn linked(path: &syn::Path, fallback: TokenStream, item: TokenStream, span: Span) -> TokenStream {
+    let link = blaming("link", span);
+    // With this, the import of a misspelt name succeeds, and only the call is an error.
+    let stand_in = path.get_ident().map(|name| quote!(fn #name() {}));
+    quote_spanned!(span=> ({ use #fallback as #link; #stand_in { use #path as #link; #link::#item } }))
 }
 
 /// The built-in function of std that has this name, and a type that settles its generic arguments.

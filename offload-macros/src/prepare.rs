@@ -65,6 +65,21 @@ impl VisitMut for Parenthesise {
     }
 }
 
+/// Writes `f(x)` as `(f)(x)`. The witness names `f` as a value, and rustc drops a repeated error only if it is worded alike.
+pub struct CalleesAsValues;
+
+impl VisitMut for CalleesAsValues {
+    fn visit_expr_call_mut(&mut self, call: &mut ExprCall) {
+        syn::visit_mut::visit_expr_call_mut(self, call);
+        if let Some(name) = last_name(&call.func).filter(|name| !Name::of(name).is_capitalised())
+            && matches!(&*call.func, Expr::Path(path) if !crate::lower::is_associated(path))
+        {
+            let (paren_token, expr) = (syn::token::Paren(name.span()), call.func.clone());
+            *call.func = Expr::Paren(syn::ExprParen { attrs: Vec::new(), paren_token, expr });
+        }
+    }
+}
+
 /// A macro's path, without a leading `std` or `core`.
 pub fn macro_name(mac: &Macro) -> String {
     let names: Vec<_> = mac.path.segments.iter().map(|segment| segment.ident.to_string()).collect();

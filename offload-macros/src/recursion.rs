@@ -50,8 +50,8 @@ pub fn acyclic(name: &Ident, callees: &[syn::Path]) -> TokenStream {
     let (rt, constant) = (names::runtime(), Ident::new("ROUTINES_CANNOT_BE_RECURSIVE", name.span()));
     let uses = callees.iter().filter_map(|path| {
         let span = path.segments.last()?.ident.span();
-        let (link, constant) = (names::blaming("link", span), Ident::new(&constant.to_string(), span));
-        Some(quote_spanned!(span=> { use #rt::HostFunction as #link; { use #path as #link; #link::#constant } }))
+        let constant = Ident::new(&constant.to_string(), span);
+        Some(names::linked(path, quote!(#rt::HostFunction), quote!(#constant), span))
     });
     let declared =
         quote_spanned!(name.span().resolved_at(Span::call_site())=> pub const #constant: () = { #(#uses;)* };);

@@ -1,8 +1,9 @@
 //! What a region expands to: one launch, or else its own code on the host, where each of its loops is launched in turn.
 
-use crate::bindings::{Path, bare};
+use crate::bindings::{Bindings, Name, Path, bare};
 use crate::clause::Clauses;
-use crate::expand::{Launch, Surroundings, launch, review};
+use crate::edits::Nodes;
+use crate::expand::{Launch, Refused, Surroundings, launch, review};
 use crate::function::Expander;
 use crate::lower::{Capture, Context, Lowering, Mention, Mode};
 use crate::prepare::{self, Prepare};
@@ -10,15 +11,16 @@ use crate::{data, names};
 use offload_compiler::syntax::Usage;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
-use syn::{Expr, parse_quote};
+use syn::{Expr, Stmt, parse_quote};
 
 pub fn expand(
     code: &Expr,
     clauses: &Clauses,
     surroundings: &Surroundings,
     expander: &mut Expander,
-) -> Option<TokenStream> {
+) -> Result<TokenStream, Refused> {
     let (mut code, errors_before, on_gpu, fallback) =
         (code.clone(), expander.errors.len(), names::generated("on_gpu"), names::generated("region"));
     let attributes = crate::clause::attributes(&mut code).map(std::mem::take).unwrap_or_default();
@@ -28,12 +30,18 @@ pub fn expand(
         Lowering::new(Mode::Region, &surroundings.function, &surroundings.bindings, &code, expander.errors);
     let body = lowering.expr(&code);
     let mut captures = lowering.captures(&surroundings.discarded);
-    let Some(review) = review(&mut lowering, body, &mut captures, clauses, errors_before) else {
-        // Its loops report their own mistakes.
-        on_host(written, Vec::new(), clauses, expander);
-        return None;
+    let review = match review(&mut lowering, body, &mut captures, clauses, errors_before) {
+        Ok(review) => review,
+        Err(refused) => {
+            // Its loops report their own mistakes.
+            if refused.0.is_empty() {
+                on_host(written, Vec::new(), clauses, expander);
+            }
+            return Err(refused);
+        }
     };
-    let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review.source);
+    let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review.source, surroundings.in_region);
+    let gate = names::gate();
     let (rt, unlinted, exchanges, exchange) =
         (lowering.rt.clone(), names::unlinted(), names::generated("exchanges"), names::generated("exchange"));
     let condition = clauses.condition.as_ref().map_or(quote!(true), ToTokens::to_token_stream);
@@ -42,15 +50,15 @@ pub fn expand(
         let (a, b) = (&captures[a].path, &captures[b].path);
         quote!(#number => ::core::mem::swap(&mut #a, &mut #b),)
     });
-    let (runs, can_repeat) = (names::generated("runs"), !may_consume(&lowering));
+    let (runs, can_repeat) = (names::generated("runs"), !may_consume(&lowering, &surroundings.bindings));
     let containers = if can_repeat { containers(&lowering, &captures) } else { Vec::new() };
     let on_host = on_host(written, containers, clauses, expander);
     if expander.errors.len() > errors_before {
-        return None;
+        return Err(Refused::default());
     }
     let step = quote! {
         #unlinted
-        let #exchanges = { #preamble #launch.next_step(&mut #runs, &[#(#pairs),*], #can_repeat) };
+        let (#gate, #exchanges) = { #preamble (#gate, #launch.next_step(&mut #runs, &[#(#pairs),*], #can_repeat)) };
         match #exchanges {
             #unlinted
             #rt::Step::Exchange(#exchanges) => for #exchange in #exchanges { match #exchange { #(#swaps)* _ => {} } },
@@ -62,7 +70,7 @@ pub fn expand(
         }
     };
     let steps = if can_repeat { quote!(loop { #step if #runs.are_over() { break; } }) } else { step };
-    Some(quote!(#(#attributes)* {
+    Ok(quote!(#(#attributes)* {
         let #on_gpu: bool = #condition;
         let mut #runs = #rt::Runs::new(#on_gpu);
         #steps
@@ -78,7 +86,7 @@ fn on_host(mut code: Expr, containers: Vec<(Path, bool)>, clauses: &Clauses, exp
     syn::visit_mut::visit_expr_mut(expander, &mut code);
     expander.on_gpu = outer;
     let mut block: syn::Block = parse_quote!({ #guards });
-    block.stmts.push(syn::Stmt::Expr(code, None));
+    block.stmts.push(Stmt::Expr(code, None));
     if has_guards {
         data::spare_transfers(&mut block);
     }
@@ -113,28 +121,71 @@ fn containers(lowering: &Lowering, captures: &[Capture]) -> Vec<(Path, bool)> {
         .collect()
 }
 
-/// Whether a region iterates over a variable from outside by value, so that rustc may not let it run twice.
-fn may_consume(lowering: &Lowering) -> bool {
+/// Whether a region may move a variable from outside, so that rustc may not let it run twice.
+fn may_consume(lowering: &Lowering, bindings: &Bindings) -> bool {
     const BY_VALUE: &[&str] = &["into_iter", "rev", "step_by", "enumerate", "zip", "skip", "take", "map", "filter"];
-    let is_outer = |expr: &Expr| {
-        let is_mention = |node: &Expr| std::ptr::eq(bare(node), bare(expr));
-        lowering.mentions.iter().any(|mention| is_mention(lowering.nodes.all[mention.node as usize]))
-    };
-    lowering.nodes.all.iter().any(|expr| match expr {
-        Expr::ForLoop(code) => is_outer(&code.expr),
-        Expr::MethodCall(call) if BY_VALUE.contains(&&*call.method.to_string()) => {
-            is_outer(&call.receiver) || call.method == "zip" && call.args.iter().any(is_outer)
+    /// What is taken by value. An argument only reborrows a `&mut`.
+    #[derive(Default)]
+    struct Moves<'a> {
+        operands: Vec<&'a Expr>,
+        arguments: Vec<&'a Expr>,
+    }
+    impl<'a> Visit<'a> for Moves<'a> {
+        fn visit_stmt(&mut self, statement: &'a Stmt) {
+            match statement {
+                Stmt::Local(local) => self.operands.extend(local.init.as_ref().map(|init| &*init.expr)),
+                Stmt::Expr(expr, _) => self.operands.push(expr),
+                _ => {}
+            }
+            syn::visit::visit_stmt(self, statement);
         }
-        _ => false,
-    })
+
+        fn visit_expr(&mut self, expr: &'a Expr) {
+            match expr {
+                Expr::ForLoop(code) => {
+                    self.operands.push(&code.expr);
+                    // What a loop's body takes by value can only be `Copy`.
+                    return self.visit_expr(&code.expr);
+                }
+                Expr::While(_) | Expr::Loop(_) => return,
+                Expr::Call(call) if prepare::opened(call).is_none() => self.arguments.extend(&call.args),
+                Expr::MethodCall(call) if names::is_among(&call.method, &[BY_VALUE]) => {
+                    self.operands.extend(call.args.iter().chain([&*call.receiver]))
+                }
+                Expr::MethodCall(call) => self.arguments.extend(&call.args),
+                Expr::Assign(syn::ExprAssign { right: value, .. })
+                | Expr::Let(syn::ExprLet { expr: value, .. })
+                | Expr::Break(syn::ExprBreak { expr: Some(value), .. }) => self.operands.push(value),
+                Expr::Match(code) => self.operands.extend(code.arms.iter().map(|arm| &*arm.body).chain([&*code.expr])),
+                Expr::Tuple(tuple) => self.operands.extend(&tuple.elems),
+                Expr::Closure(closure) if closure.capture.is_some() => {
+                    self.operands.extend(Nodes::of(&closure.body).all)
+                }
+                _ => {}
+            }
+            syn::visit::visit_expr(self, expr);
+        }
+    }
+    let mut moves = Moves::default();
+    moves.visit_expr(lowering.nodes.all[0]);
+    let is_moved = |mention: &Mention| {
+        let is_among = |exprs: &[&Expr]| exprs.iter().any(|expr| lowering.nodes.number(bare(expr)) == mention.node);
+        let is_mut_ref = bindings.find(&Name::of(&mention.path.root)).is_some_and(|binding| binding.is_mut_ref);
+        let is_whole = mention.path.steps.is_empty();
+        // Nothing can be moved from behind a reference.
+        !lowering.is_copy(mention)
+            && (is_whole || !is_mut_ref)
+            && (is_among(&moves.operands) || !is_mut_ref && is_among(&moves.arguments))
+    };
+    lowering.mentions.iter().any(is_moved)
 }
 
 /// Sends the prints of a region's own statements the way of its loops', which `OFFLOAD_VERIFY` can hold back.
 struct Printing;
 
 impl VisitMut for Printing {
-    fn visit_stmt_mut(&mut self, statement: &mut syn::Stmt) {
-        if matches!(statement, syn::Stmt::Macro(invocation) if prints(&invocation.mac)) {
+    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        if matches!(statement, Stmt::Macro(invocation) if prints(&invocation.mac)) {
             prepare::statement_to_expression(statement);
         }
         syn::visit_mut::visit_stmt_mut(self, statement);

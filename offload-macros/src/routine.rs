@@ -3,12 +3,12 @@
 //! A free function's rides on a braced struct of the function's name, so `use m::f as g` brings both. A method's is an
 //! impl of the runtime's `Call` for its type.
 
-use crate::bindings::Bindings;
+use crate::bindings::{Bindings, Name};
 use crate::errors::Errors;
 use crate::expand::report;
 use crate::lower::{Lowering, Mode};
 use crate::names;
-use crate::prepare::Prepare;
+use crate::prepare::{CalleesAsValues, Prepare};
 use crate::recursion::{self, Callees};
 use offload_compiler::syntax as ir;
 use proc_macro2::{Group, Ident, Literal, TokenStream, TokenTree};
@@ -68,8 +68,11 @@ fn has_word(tokens: TokenStream, word: &str) -> bool {
 fn rename_self(tokens: TokenStream) -> TokenStream {
     let tokens: Vec<_> = tokens.into_iter().collect();
     let begins_path = |at: usize| matches!(tokens.get(at + 1), Some(TokenTree::Punct(colon)) if colon.as_char() == ':' && colon.spacing() == proc_macro2::Spacing::Joint);
+    let is_receiver = |ident: &Ident| ident == "self" && Name::of(ident) != Name::of(&names::own_self());
     let rename = |(at, token): (usize, &TokenTree)| match token {
-        TokenTree::Ident(ident) if ident == "self" && !begins_path(at) => names::blaming("self", ident.span()).into(),
+        TokenTree::Ident(ident) if is_receiver(ident) && !begins_path(at) => {
+            names::blaming("self", ident.span()).into()
+        }
         TokenTree::Group(group) => {
             let mut copy = Group::new(group.delimiter(), rename_self(group.stream()));
             copy.set_span(group.span());
@@ -118,6 +121,7 @@ fn check_signature(signature: &Signature, errors: &mut Errors) {
 fn unit(signature: &Signature, block: &mut Block, callees: &mut Callees, errors: &mut Errors) -> TokenStream {
     let (rt, errors_before, refused) = (names::runtime(), errors.len(), quote!(::core::unreachable!()));
     check_signature(signature, errors);
+    CalleesAsValues.visit_block_mut(block);
     let mut code = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: block.clone() });
     Prepare { bindings: Bindings::of(signature) }.visit_expr_mut(&mut code);
     let outside = Bindings::default();
@@ -164,7 +168,8 @@ fn unit(signature: &Signature, block: &mut Block, callees: &mut Callees, errors:
     }
     let (witness, result, describe) =
         (lowering.witness.apply(&code, 0), result_type(signature), names::generated("describe"));
-    let described = lowering.describe(quote!(#(#declarations)* let _ = || -> #result { loop {}; #witness }), &describe);
+    let (witness, gate) = (quote!(#(#declarations)* let _ = || -> #result { loop {}; #witness }), names::gate());
+    let described = lowering.describe(witness, quote!(let #gate = #rt::Gate;), &describe);
     let (encoded, file) =
         (Literal::byte_string(&review.source.encode()), quote_spanned!(signature.ident.span()=> ::core::file!()));
     rename_self(quote!(#described #rt::answer::unit(#encoded, #file, ::core::cfg!(debug_assertions), #describe)))

@@ -46,12 +46,12 @@ fn misspelt_function(v: &mut [f64]) {
 }
 
 #[offload(routine)]
-fn half(x: f64) -> f64 { x / 2.0 }
+fn halve(x: f64) -> f64 { x / 2.0 }
 
 #[offload]
 fn wrong_arguments(v: &mut [f64]) {
     #[offload]
-    for i in 0..v.len() { v[i] = half(i); }
+    for i in 0..v.len() { v[i] = halve(i); }
 }
 
 #[offload(routine)]
@@ -87,6 +87,56 @@ fn in_a_region(v: &mut [f64]) {
         #[offload]
         for i in 0..v.len() { v[i] = step > 2; }
     }
+}
+
+#[offload]
+fn misspelt_local(v: &mut [f64]) {
+    #[offload]
+    for i in 0..v.len() { let scale = 2.0; v[i] = scael; }
+}
+
+#[offload]
+fn misspelt_in_clauses(v: &mut [f64], mut total: f64, mut scratch: [f64; 2]) {
+    #[offload(reduce(+: totl))]
+    for i in 0..v.len() { total += v[i]; }
+    #[offload(private(scrach))]
+    for i in 0..v.len() { scratch[0] = v[i]; v[i] = scratch[0]; }
+}
+
+#[offload(routine)]
+fn misspelt_in_a_routine(x: f64) -> f64 { nowhere(x) }
+
+#[offload]
+fn wrong_literal(v: &mut [f64]) {
+    #[offload]
+    for i in 0..v.len() { v[i] = 1; }
+}
+
+#[offload]
+fn under_data(v: &mut [f64], w: &[f32]) {
+    #[offload(data(v, w))]
+    for _ in 0..9 {
+        #[offload]
+        for i in 0..v.len() { v[i] = w[i]; }
+    }
+}
+
+#[offload]
+fn scalar_under_data(v: &mut [f64], a: f64) {
+    #[offload(data(v, a))]
+    for _ in 0..9 {
+        #[offload]
+        for i in 0..v.len() { v[i] = a; }
+    }
+}
+
+#[offload(routine)]
+fn bump(cells: &mut [f64]) { cells[0] += 1.0; }
+
+#[offload]
+fn passed_whole(cells: &mut [f64]) {
+    #[offload]
+    for _ in 0..9 { bump(cells); }
 }
 
 fn main() {}

@@ -109,4 +109,23 @@ fn input_and_output() {
     for _ in 0..9 { std::thread::yield_now(); }
 }
 
+#[offload]
+fn derived_order(v: &[Point], out: &mut [Point]) {
+    #[offload]
+    for i in 0..v.len() {
+        out[i] = std::cmp::max(v[i], out[i]);
+        out[i] = *v.iter().max().unwrap();
+        out[i] = v[(0..i).min_by_key(|&k| v[k]).unwrap()];
+    }
+}
+
+#[offload]
+fn strings_in_a_region(words: &[String], out: &mut [usize]) {
+    #[offload(region)]
+    for _ in 0..9 {
+        #[offload]
+        for i in 0..out.len() { out[i] = words[i].len(); }
+    }
+}
+
 fn main() {}

@@ -70,6 +70,11 @@ pub fn families(name: &str) -> Families {
     Families { int: any(INT), float: any(FLOAT | HALF), complex: any(COMPLEX), other: any(BOOL | CHAR | ENUM) }
 }
 
+/// Whether `name` converts between types of number.
+pub fn is_conversion(name: &str) -> bool {
+    convert::owners(name) != 0
+}
+
 /// The code for `owner::name(args)`, or `None` if there is no such built-in.
 ///
 /// A method's receiver is the first of `args`, and references are already peeled. An operator goes by the name of its

@@ -61,12 +61,13 @@ pub fn review(source: Source) -> Review {
 pub(crate) fn link(unit: &Unit) -> Result<Program, String> {
     let (mut program, mut problems) = elaborate(unit, true);
     problems.extend(check_scans(&mut program));
-    // Without types, a `&mut` that is reborrowed by being passed on looks like one that is only read.
+    // Without types, a vector that is moved into a `let mut` looks like an array that is copied.
     for (capture, _) in usages(&program).into_iter().filter(|_| program.is_region) {
-        let (declared, ty) = (&unit.source.captures[capture], &unit.captures[capture]);
-        if declared.usage == Usage::Read && !ty.contains(&|ty| matches!(ty, Ty::Atomic(_))) {
-            let problem = Problem::new(program.at, format!("a routine writes `{}`", declared.name));
-            problems.push(problem.help(format!("pass it as `&mut *{}`, so that the region knows", declared.name)));
+        let (name, ty) = (&unit.source.captures[capture].name, &unit.captures[capture]);
+        if unit.source.captures[capture].usage == Usage::Read && !ty.contains(&|ty| matches!(ty, Ty::Atomic(_))) {
+            let message = format!("this region moves `{name}` to another variable, and writes it there");
+            let help = format!("move it before the region, or write it by its own name or through `&mut {name}[..]`");
+            problems.push(Problem::new(program.at, message).help(help));
         }
     }
     match problems.first() {

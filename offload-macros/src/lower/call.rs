@@ -1,22 +1,18 @@
 //! Calls. What each one means is left to rustc, which the runtime's `Call` and `Linked` traits ask.
 
 use super::lookalikes::names_variant;
-use super::{Context, Key, Lowering, Mode, Root, anchor};
-use crate::bindings::{Name, Path, bare};
+use super::{Capture, Context, Key, Lowering, Mode, Root, anchor};
+use crate::bindings::{Name, PRIMITIVES, Path, bare};
 use crate::names::{self, is_among};
 use offload_compiler::builtins::families;
-use offload_compiler::syntax::{self as ir, Kind, Literal, LiteralType, SlotId};
+use offload_compiler::syntax::{self as ir, Kind, Literal, LiteralType, SlotId, Usage};
 use offload_compiler::vocabulary::{
     ATOMIC, BOOL, CLOSURE_ADAPTORS, CONSUMERS, CONTAINER, INDEXED_ADAPTORS, OPTION, SHAPE, SOURCES,
 };
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath};
 
-const PRIMITIVES: &[&str] = &[
-    "bool", "char", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize", "f16",
-    "f32", "f64",
-];
 /// Paths through these do not name their type, which is then that of the result or of the first argument.
 const TRAITS: &[&str] = &[
     "Complex",
@@ -47,7 +43,7 @@ fn is_ordering(expr: &Expr) -> bool {
 }
 
 /// Whether `function` is spelt like one of a type or a trait.
-pub(super) fn is_associated(function: &ExprPath) -> bool {
+pub fn is_associated(function: &ExprPath) -> bool {
     let owner = function.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
     function.qself.is_some()
         || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || PRIMITIVES.contains(&&*owner))
@@ -65,22 +61,52 @@ pub(super) fn named_owner(function: &ExprPath) -> Option<TokenStream> {
     (is_associated(function) && !is_open).then(|| quote!(#path()))
 }
 
+/// A kind of type that has built-in methods.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Owner {
+    Int,
+    Float,
+    Complex,
+    Other,
+    Container,
+    Option,
+    Atomic,
+}
+
+impl Owner {
+    /// In the order of the runtime's `Known`.
+    const ALL: [Self; 7] =
+        [Self::Int, Self::Float, Self::Complex, Self::Other, Self::Container, Self::Option, Self::Atomic];
+
+    pub fn all_with(method: &str) -> Vec<Self> {
+        let known = families(method);
+        let has = |owner: &Self| match owner {
+            Self::Int => known.int,
+            Self::Float => known.float,
+            Self::Complex => known.complex,
+            Self::Other => known.other || BOOL.contains(&method),
+            Self::Container => CONTAINER.contains(&method),
+            Self::Option => OPTION.contains(&method),
+            Self::Atomic => ATOMIC.contains(&method),
+        };
+        Self::ALL.into_iter().filter(has).collect()
+    }
+}
+
 fn is_built_in(name: &str) -> bool {
-    let known = families(name);
-    known.int
-        || known.float
-        || known.complex
-        || known.other
-        || name == "clone"
-        || is_among(name, &[CONTAINER, OPTION, ATOMIC, BOOL])
+    name == "clone" || !Owner::all_with(name).is_empty()
 }
 
 impl<'a> Lowering<'a> {
+    /// The marker that selects the built-in methods of these owners.
+    pub(super) fn class_of(&self, owners: &[Owner]) -> TokenStream {
+        let (rt, flags) = (&self.rt, Owner::ALL.map(|owner| owners.contains(&owner)));
+        quote!(#rt::Known<#(#flags),*>)
+    }
+
     /// The marker that selects the built-in methods of this name.
-    fn class(&self, name: &str) -> TokenStream {
-        let (rt, known) = (&self.rt, families(name));
-        let [int, float, complex, other] = [known.int, known.float, known.complex, known.other || BOOL.contains(&name)];
-        let [container, option, atomic] = [CONTAINER, OPTION, ATOMIC].map(|names| names.contains(&name));
+    pub(super) fn class(&self, name: &str) -> TokenStream {
+        let rt = &self.rt;
         match name {
             "min" | "max" | "clamp" => quote!(#rt::Extremes),
             "map" => quote!(#rt::Maps),
@@ -88,7 +114,7 @@ impl<'a> Lowering<'a> {
             "zero" => quote!(#rt::Zeroes),
             "one" => quote!(#rt::Ones),
             "default" => quote!(#rt::Defaults),
-            _ => quote!(#rt::Known<#int, #float, #complex, #other, #container, #option, #atomic>),
+            _ => self.class_of(&Owner::all_with(name)),
         }
     }
 
@@ -131,7 +157,7 @@ impl<'a> Lowering<'a> {
                 }
             })
             .collect();
-        let (result, class, hash) = (self.tie(expr), self.class(&text), names::hash(&text));
+        let (result, class, hash) = (self.result(expr), self.class(&text), names::hash(&text));
         let (owner, list) = (
             owner(&probes, &result),
             probes.iter().rev().fold(quote!(#rt::NO_ARGUMENTS), |rest, probe| quote!(#rt::arguments(#probe, #rest))),
@@ -139,7 +165,6 @@ impl<'a> Lowering<'a> {
         self.is_light &= is_built_in(&text);
         // A receiver's probe that is reported at the method's name.
         let blamed = names::blaming("owner", name.span());
-        self.answers.push(quote!(let #blamed = #owner;));
         let [own, class] =
             [quote!(#rt::Own), class].map(|class| quote!(#rt::Probe::<#class>(::core::marker::PhantomData)));
         // std has these for a user's type too, but only through impls that must be routines.
@@ -149,28 +174,14 @@ impl<'a> Lowering<'a> {
             ("into", _) => self.if_derived(&result, true, own, class),
             _ => class,
         };
-        self.slot(
+        let slot = self.slot(
             name.span(),
-            quote!(call::<#hash, #may_write, _, _, _, _, _>),
-            quote!(#class, #blamed, #list, #result),
-        )
-    }
-
-    /// A user's trait can give a container a method that hides the slice's of that name.
-    fn refuse_rivals(&mut self, method: &Ident, receiver: &Ident) {
-        let name = method.to_string();
-        let reach: u8 = match name.as_str() {
-            "map" | "into_iter" | "as_slice" | "as_mut_slice" => return,
-            "len" | "is_empty" | "push" => 0,
-            "shape" | "dim" | "nrows" | "ncols" => 2,
-            _ if CONTAINER.contains(&&*name) => 1,
-            _ => return,
-        };
-        let rt = names::placed(&self.rt, method.span());
-        self.answers.push(quote_spanned!(method.span()=> if false {
-            use #rt::{NoContainer as _, Rival as _};
-            #rt::is_unrivalled((*#rt::Receiver::<_, #reach>(#receiver).container()).#method());
-        }));
+            quote!(call::<#hash, #may_write, _, _, _, _, _, _>),
+            quote!(#result, #list, #class, #blamed),
+        );
+        let answer = self.answers.pop();
+        self.answers.push(quote!({ let #blamed = #owner; #answer }));
+        slot
     }
 
     pub(super) fn method_call(&mut self, expr: &'a Expr, call: &'a ExprMethodCall, is_unused: bool) -> Kind {
@@ -194,6 +205,17 @@ impl<'a> Lowering<'a> {
                 return self.refuse(&call.method, format!("iterators have no `{name}` in offloaded code"), help);
             }
             self.is_light &= !CONSUMERS.contains(&&*name);
+            match (&*name, args.first().map(|key| bare(key))) {
+                ("min" | "max", None) => {
+                    let (result, rt) = (self.result(expr), &self.rt);
+                    self.require_order(call.method.span(), quote!(#rt::held(#result)));
+                }
+                ("min_by_key" | "max_by_key", Some(Expr::Closure(key))) => {
+                    let key = self.tie(&key.body);
+                    self.require_order(call.method.span(), quote!(#key));
+                }
+                _ => {}
+            }
             (self.expr(&call.receiver), matches!(&*name, "sum" | "product").then(|| self.slot_of(expr, quote!(ty))))
         } else {
             self.is_light &= !["fill", "copy_from_slice", "contains", "reverse"].contains(&&*name);
@@ -212,7 +234,7 @@ impl<'a> Lowering<'a> {
                 }
             };
             let probe = self.see(&call.receiver);
-            self.refuse_rivals(&call.method, &probe);
+            self.refuse_rivals(call, &probe);
             let may_write = writes_receiver || !self.is_shared(&call.receiver);
             (
                 self.at(&call.receiver, receiver),
@@ -223,10 +245,51 @@ impl<'a> Lowering<'a> {
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) if name == "expect" => {
                 self.at(arg, Kind::Literal(Literal::Text(text.value()), LiteralType::Named(String::new())))
             }
-            _ => self.expr(arg),
+            _ => self.argument(&name, arg),
         };
         let args = std::iter::once(receiver).chain(args.into_iter().map(&mut argument)).collect();
         Kind::Call(ir::Call { name, callee, is_method: true, writes_receiver, args }.into())
+    }
+
+    /// Has rustc confirm that offloaded code can compare the type of `probe`, as std's `min` and `max` do.
+    fn require_order(&mut self, span: Span, probe: TokenStream) {
+        let (rt, compared, hash) =
+            (names::placed(&self.rt, span), names::blaming("compared", span), names::hash("partial_cmp"));
+        let checked = self.if_derived(&compared, false, quote!(#compared), quote!(#rt::NO_ARGUMENTS));
+        self.answers.push(quote_spanned!(span=> {
+            use #rt::NotStd as _;
+            let #compared = #probe;
+            #rt::is_ordered::<#hash, _, _>(#checked);
+        }));
+    }
+
+    /// An argument of the function `name`. A `&mut` from outside that is passed as it is shows no write.
+    fn argument(&mut self, name: &str, arg: &'a Expr) -> ir::Expr {
+        let lowered = self.expr(arg);
+        if let Kind::Mention(mention) = &lowered.kind
+            && !is_built_in(name)
+            && !self.is_copy(&self.mentions[*mention as usize])
+        {
+            let probe = self.tie(arg);
+            self.lent.push((*mention as usize, probe));
+        }
+        lowered
+    }
+
+    /// Has rustc confirm that no call writes a capture that is taken to be only read.
+    pub fn refuse_hidden_writes(&mut self, captures: &[Capture]) {
+        for (mention, probe) in std::mem::take(&mut self.lent) {
+            let mention = &self.mentions[mention];
+            if mention.context != Context::Named
+                && captures[mention.within(captures).capture as usize].usage == Usage::Read
+            {
+                let rt = names::placed(&self.rt, probe.span());
+                self.answers.push(quote_spanned!(probe.span()=> {
+                    use #rt::NotExclusive as _;
+                    #rt::is_only_read(#rt::Lent(#probe).access());
+                }));
+            }
+        }
     }
 
     /// An atomic, or an element of an array of them. A static one is a capture like any other, not a constant.
@@ -323,7 +386,7 @@ impl<'a> Lowering<'a> {
                 callee: Some(callee),
                 is_method: false,
                 writes_receiver: false,
-                args: self.exprs(&call.args),
+                args: call.args.iter().map(|arg| self.argument(&name.to_string(), arg)).collect(),
             }
             .into(),
         )
@@ -335,11 +398,18 @@ impl<'a> Lowering<'a> {
         if names.next().is_some_and(|owner| owner == "Self") {
             self.callees.own.push(name.clone());
         }
-        self.callee(expr, name, args, true, |probes, result| match (named_owner(function), probes.first()) {
-            (Some(owner), _) => owner,
-            (None, Some(first)) if !is_among(name, &[CONSTRUCTORS]) => first.clone(),
-            _ => quote!(#result),
-        })
+        let slot =
+            self.callee(expr, name, args, true, |probes, result| match (named_owner(function), probes.first()) {
+                (Some(owner), _) => owner,
+                (None, Some(first)) if !is_among(name, &[CONSTRUCTORS]) => first.clone(),
+                _ => quote!(#result),
+            });
+        // The host evaluates the likes of `T::epsilon()`, so it does not matter whose trait they are from.
+        if args.is_empty() && name != "new" && is_built_in(&name.to_string()) {
+            let result = self.tie(expr);
+            self.answer(name.span(), quote!(or_value), quote!(#result, || #function()));
+        }
+        slot
     }
 
     /// A routine has a struct of its own name, which `use` brings along. Any other function leaves the outer one in place.
@@ -356,7 +426,6 @@ impl<'a> Lowering<'a> {
         let (rt, probe, function) = (names::placed(&self.rt, span), self.probe_at(&call.func), function.clone());
         let std = names::std_function(&name).map(|(path, _)| names::placed(&quote!(, #path), span));
         let fallback = if std.is_some() { quote!(#rt::StdFunction) } else { quote!(#rt::HostFunction) };
-        let arguments = generics.clone();
         let generics = match generics {
             syn::PathArguments::AngleBracketed(generics) if std.is_none() => {
                 let generics = generics.args.iter();
@@ -364,14 +433,16 @@ impl<'a> Lowering<'a> {
             }
             _ => TokenStream::new(),
         };
-        let (link, copy) = (names::blaming("link", span), probe.clone());
-        let expected = std.clone();
-        // By way of the import, a name that does not exist is not reported once more.
-        let function = if only_std { quote!(#function) } else { quote!(#link #arguments) };
-        let import = (!only_std).then(|| quote!(use #import as #link;));
-        self.witness.wrap(self.node(&call.func), move |_| quote_spanned!(span=> ({ use #fallback as #link; { #import #link::__offload_link #generics(#copy, #function #expected) } })));
+        let link = quote_spanned!(span=> __offload_link #generics);
+        let link = if only_std { quote!(#fallback::#link) } else { names::linked(&import, fallback, link, span) };
+        let linked = quote_spanned!(span=> #link(#probe, #function #std));
+        self.witness.wrap(self.node(&call.func), move |_| linked.clone());
         let slot = self.slot(span, quote!(function), quote!(#probe));
         self.is_light &= std.is_some();
+        if !only_std && (name == "min" || name == "max") {
+            let result = self.result(expr);
+            self.require_order(span, quote_spanned!(span=> #probe.if_std(#result)));
+        }
         if name == "from_fn" {
             // Through the link, rustc no longer knows that the closure takes an index.
             if let Some(element @ Expr::Closure(_)) = call.args.first() {

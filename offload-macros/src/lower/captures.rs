@@ -3,7 +3,9 @@
 use super::{Key, Lowering, Root};
 use crate::bindings::{Name, Path};
 use crate::edits::Node;
+use crate::names;
 use offload_compiler::syntax::{self as ir, Kind, Usage};
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::Expr;
 
@@ -70,11 +72,49 @@ impl<'a> Lowering<'a> {
             }
             Root::Outer(ref name) => {
                 self.note_context(name);
+                if self.is_unknown(&path.root) {
+                    self.nearby.extend(&self.scope);
+                }
                 let context = if copy.is_some() { Context::Named } else { context };
                 self.mentions.push(Mention { node: self.node(site), path: path.clone(), key, context });
                 Kind::Mention(self.mentions.len() as u32 - 1)
             }
         }
+    }
+
+    /// Whether the function is not seen to declare this name from outside. Unless a macro does, it is misspelt.
+    fn is_unknown(&self, name: &Ident) -> bool {
+        !names::is_generated(name) && self.outer.find(&Name::of(name)).is_none()
+    }
+
+    pub fn unknown_variables(&self) -> Vec<Ident> {
+        self.mentions.iter().map(|mention| &mention.path.root).filter(|root| self.is_unknown(root)).cloned().collect()
+    }
+
+    /// Declares the body's variables that are in scope at an unknown name. rustc then makes the same suggestion for that
+    /// name outside the body as inside, and drops the repeated error.
+    pub fn nearby(&self) -> TokenStream {
+        let is_used = |ident: &Ident| {
+            self.mentions.iter().any(|mention| mention.path.root == *ident)
+                || self.callees.free.iter().any(|path| path.is_ident(ident))
+        };
+        let locals = self.nearby.iter().map(|&id| &self.locals[id as usize].ident);
+        locals.filter(|ident| !is_used(ident)).map(|ident| quote!(let #ident = ();)).collect()
+    }
+
+    /// Whether a mention is seen to be of a `Copy` value, or of one that is behind a shared reference.
+    pub fn is_copy(&self, mention: &Mention) -> bool {
+        self.outer.find(&Name::of(&mention.path.root)).is_some_and(|binding| binding.is_copy)
+    }
+
+    /// Whether the code writes `capture`, and its declaration shows that Rust does not allow that.
+    pub fn is_immutable(&self, capture: &Capture) -> bool {
+        let name = Name::of(&capture.path.root);
+        self.outer.find(&name).filter(|binding| binding.name == name).is_some_and(|binding| match capture.usage {
+            Usage::Read => false,
+            Usage::Assigned if capture.path.steps.is_empty() => !binding.is_mut,
+            _ => binding.is_frozen,
+        })
     }
 
     /// `discarded` names the variables that nothing uses afterwards.

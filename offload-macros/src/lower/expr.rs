@@ -1,11 +1,11 @@
 //! Expressions and statements.
 
 use super::lookalikes::names_variant;
-use super::{Context, Enclosing, Lowering, anchor};
+use super::{Context, Enclosing, Lowering, Mode, anchor};
 use crate::bindings::{Path, bare, is_mut_borrow, member_name};
 use crate::{clause, names, prepare};
 use offload_compiler::syntax::{self as ir, BinOp, Kind, Literal, LiteralType, SlotId};
-use proc_macro2::Ident;
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, Item, Lit, Pat, Stmt, UnOp};
 
@@ -92,11 +92,14 @@ impl<'a> Lowering<'a> {
             Expr::Unary(unary) => self.unary(unary),
             Expr::Binary(binary) => self.binary(binary),
             Expr::Assign(assign) => {
-                let value = self.boxed(&assign.right);
+                let is_place = !matches!(bare(&assign.left), Expr::Infer(_));
+                let value =
+                    self.stored(&assign.right, |this| is_place.then(|| this.see(&assign.left).into_token_stream()));
                 Kind::Assign(self.assignee(&assign.left).into(), value)
             }
             Expr::Cast(cast) => {
-                let slot = self.slot_of(expr, quote!(ty));
+                let probe = self.spelt(&cast.ty).unwrap_or_else(|| self.tie(expr).into_token_stream());
+                let slot = self.slot(anchor(expr), quote!(ty), probe);
                 Kind::Cast(self.cast_operand(&cast.expr, slot).into(), slot)
             }
             Expr::Field(field) => Kind::Field(self.boxed(&field.base), member_name(&field.member)),
@@ -105,6 +108,8 @@ impl<'a> Lowering<'a> {
                 if !matches!(base.kind, Kind::Mention(_)) {
                     let (probe, rt) = (self.see(&index.expr), names::placed(&self.rt, anchor(expr)));
                     self.answers.push(quote_spanned!(anchor(expr)=> #rt::subscripted(#probe);));
+                } else {
+                    self.note_subscript(&index.index);
                 }
                 Kind::Index(base.into(), self.subscript(&index.index).into())
             }
@@ -188,11 +193,45 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// A value that is put in a place. A literal is typed by a probe of that place, if `place` gives one: with a probe of
+    /// its own, a mismatch would be reported once more.
+    fn stored(&mut self, value: &'a Expr, place: impl FnOnce(&mut Self) -> Option<TokenStream>) -> Box<ir::Expr> {
+        if let Some((literal, _)) = literal(value).filter(|(_, suffix)| suffix.is_empty())
+            && let Some(probe) = place(self)
+        {
+            let ty = LiteralType::Inferred(self.slot(anchor(value), quote!(ty), probe));
+            return self.at(value, Kind::Literal(literal, ty)).into();
+        }
+        self.boxed(value)
+    }
+
     pub(super) fn subscript(&mut self, index: &'a Expr) -> ir::Expr {
         let outer = std::mem::replace(&mut self.in_subscript, true);
         let index = self.expr(index);
         self.in_subscript = outer;
         index
+    }
+
+    /// Lets the gate stop the host's closure from repeating an error in the type of a capture's subscript.
+    fn note_subscript(&mut self, index: &Expr) {
+        let mut first = index;
+        let key = loop {
+            first = match bare(first) {
+                // Only a map takes one.
+                Expr::Reference(_) if self.mode == Mode::Loop => {
+                    let gate = names::gate();
+                    return self.host.wrap(self.node(index), move |key| quote!(#gate.pass(#key)));
+                }
+                Expr::Binary(binary) => &binary.left,
+                Expr::Array(array) if !array.elems.is_empty() => &array.elems[0],
+                other => break self.key_of(other),
+            };
+        };
+        if let Some(key) = key.filter(|key| self.subscripts.iter().all(|known| known.0 != *key)) {
+            let probe = self.probe(anchor(index));
+            self.tie_to(index, &probe);
+            self.subscripts.push((key, probe));
+        }
     }
 
     /// An expression whose value the host can compute with no variables. It is baked into the kernel.
@@ -386,8 +425,9 @@ impl<'a> Lowering<'a> {
         self.refuse_directives(&local.attrs);
         let first = self.locals.len();
         let Some(init) = &local.init else { return self.declarations(site, local) };
+        let declared = |this: &mut Self| if let Pat::Type(typed) = &local.pat { this.spelt(&typed.ty) } else { None };
         let (value, otherwise) =
-            (self.boxed(&init.expr), init.diverge.as_ref().map(|(_, otherwise)| self.boxed(otherwise)));
+            (self.stored(&init.expr, declared), init.diverge.as_ref().map(|(_, otherwise)| self.boxed(otherwise)));
         let (is_iterator, is_primitive) = (self.is_iterator(&init.expr), self.is_primitive(&init.expr));
         let pat = self.pattern(&local.pat, otherwise.is_some());
         if let (ir::Pat::Bind { .. }, [local]) = (&pat, &mut self.locals[first..]) {
@@ -413,7 +453,7 @@ impl<'a> Lowering<'a> {
                 )),
             }
         }
-        let (rt, mut shown) = (self.rt.clone(), proc_macro2::TokenStream::new());
+        let (rt, mut shown) = (self.rt.clone(), TokenStream::new());
         let mut declare = |ident: &Ident| {
             let probe = self.probe(ident.span());
             shown.extend(quote!(#rt::see(#probe, &#ident);));
@@ -459,5 +499,5 @@ impl<'a> Lowering<'a> {
 
 fn leading_attributes(input: syn::parse::ParseStream) -> syn::Result<Vec<syn::Attribute>> {
     let attributes = syn::Attribute::parse_outer(input)?;
-    input.parse::<proc_macro2::TokenStream>().and(Ok(attributes))
+    input.parse::<TokenStream>().and(Ok(attributes))
 }

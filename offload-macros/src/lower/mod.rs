@@ -13,6 +13,7 @@ mod loops;
 mod macros;
 mod pattern;
 mod probes;
+mod rivals;
 mod target;
 mod update;
 
@@ -21,12 +22,13 @@ use crate::edits::{Edits, Node, Nodes};
 use crate::errors::Errors;
 use crate::names;
 use crate::recursion::Callees;
+pub use call::is_associated;
 pub use captures::{Capture, Context, Mention};
 pub use expr::operator;
 use offload_compiler::syntax::{self as ir, Kind, LabelId, LocalId, SlotId, TargetId};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use syn::Expr;
 use syn::visit::Visit;
 pub use target::{Target, spec_name, state_name};
@@ -40,7 +42,7 @@ pub enum Mode {
 
 struct Local {
     name: Name,
-    shown: String,
+    ident: Ident,
     is_iterator: bool,
     /// Whether it is surely a primitive, so that its operators need no probes.
     is_primitive: bool,
@@ -105,6 +107,14 @@ pub struct Lowering<'a> {
     private: Vec<(Key, Ident)>,
     /// Each with the passage that declares it, if one does.
     probes: Vec<(Ident, Option<Node>)>,
+    /// The nodes whose values have a probe already.
+    tied: HashMap<Node, Ident>,
+    /// The mentions that are passed to calls, each with a probe of the parameter.
+    lent: Vec<(usize, Ident)>,
+    /// Probes of the subscripts of captures, one for each variable that starts some.
+    pub subscripts: Vec<(Key, Ident)>,
+    /// The locals in scope where an unknown name is mentioned.
+    nearby: BTreeSet<LocalId>,
     slots: SlotId,
     /// The statements that fill the slots, in order, among others that only check something.
     answers: Vec<TokenStream>,
@@ -165,6 +175,10 @@ impl<'a> Lowering<'a> {
             active: Vec::new(),
             private: Vec::new(),
             probes: Vec::new(),
+            tied: HashMap::new(),
+            lent: Vec::new(),
+            subscripts: Vec::new(),
+            nearby: BTreeSet::new(),
             slots: 0,
             answers: Vec::new(),
             items: Vec::new(),
@@ -186,13 +200,14 @@ impl<'a> Lowering<'a> {
             function: self.function.clone(),
             is_region: self.mode == Mode::Region,
             fast_math: false,
-            locals: self.locals.iter().map(|local| local.shown.clone()).collect(),
+            locals: self.locals.iter().map(|local| names::shown(&local.ident)).collect(),
             captures: captures
                 .iter()
                 .map(|capture| ir::Capture {
                     name: capture.path.shown(),
                     usage: capture.usage,
                     discarded: capture.discarded,
+                    is_hoisted: names::is_generated(&capture.path.root) && !names::is_guard(&capture.path.root),
                 })
                 .collect(),
             mentions: self.mentions.iter().map(|mention| mention.within(captures)).collect(),
@@ -250,7 +265,7 @@ impl<'a> Lowering<'a> {
         self.named.entry(name.text.clone()).or_default().push(id);
         self.locals.push(Local {
             name,
-            shown: names::shown(ident),
+            ident: ident.clone(),
             is_iterator: false,
             is_primitive: false,
             is_mut_ref: false,

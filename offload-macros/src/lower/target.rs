@@ -91,6 +91,7 @@ impl<'a> Lowering<'a> {
             name: path.shown(),
             place: self.at(site, place),
             op: clause.operator.reduction,
+            is_logical: matches!(&*clause.operator.text, "&&" | "||"),
             is_scan: clause.is_scan,
             is_array: false,
             by_fields: false,

@@ -1,6 +1,6 @@
 //! Turns probes into the compiler's slots.
 
-use super::{Call, Capture, Foreseen, Linked, Offload, Probe, Typed};
+use super::{Call, Capture, Foreseen, Inferred, Linked, Offload, Probe, Typed};
 use crate::error::OrRaise;
 use offload_compiler::syntax::Source;
 use offload_compiler::ty::{RecordKind, Ty};
@@ -41,32 +41,81 @@ pub fn unit(encoded: &[u8], file: &'static str, debug: bool, describe: Describe)
     Unit { source: Source::decode(encoded), captures: answers.captures, slots: answers.slots, file, debug }
 }
 
-/// The next capture's type.
-pub fn capture<T: Capture + ?Sized>(answers: &mut Answers, _: Probe<T>) {
-    answers.captures.push(T::ty());
+impl Answers {
+    /// The next capture's type.
+    pub fn capture<T: Capture + ?Sized>(&mut self, _: Probe<T>) {
+        self.captures.push(T::ty());
+    }
+
+    /// An expression's type.
+    pub fn ty<T: Typed + ?Sized>(&mut self, _: Probe<T>) {
+        self.slots.push(Slot::Type(T::ty()));
+    }
+
+    /// The type of an expression that is laid out in memory.
+    pub fn stored<T: Offload>(&mut self, probe: Probe<T>) {
+        self.ty(probe);
+    }
+
+    /// The type of a vector's elements.
+    pub fn element<T: Offload>(&mut self, _: Probe<Vec<T>>) {
+        self.slots.push(Slot::Type(T::ty()));
+    }
+
+    /// A constant's value.
+    pub fn constant<T: Capture + ?Sized>(&mut self, _: Probe<T>, value: &T) {
+        self.slots.push(constant_of(value));
+    }
+
+    /// What a method or an associated function is.
+    ///
+    /// `Owner` is `T` once `R` is known, which it never is if rustc has found no such function.
+    pub fn call<const NAME: u64, const MAY_WRITE: bool, Class, Via, T: ?Sized, Owner, Args, R>(
+        &mut self,
+        _: Probe<R>,
+        _: Probe<Args>,
+        _: Probe<Class>,
+        _: Probe<T>,
+    ) where
+        R: Inferred<T, Then = Owner>,
+        Owner: Call<Via, NAME, Class, Args, R, Receiver: Foreseen<MAY_WRITE>> + ?Sized,
+    {
+        self.slots.push(Owner::slot());
+    }
+
+    /// What a free function is. For std's, the type of its result is all that matters.
+    pub fn function<L: Linked>(&mut self, _: Probe<L>) {
+        self.slots.push(L::slot());
+    }
+
+    /// Replaces the last slot by a result's type, unless it names a routine.
+    pub fn or_result<R: Typed>(&mut self, _: Probe<R>) {
+        if let Some(slot @ Slot::Plain) = self.slots.last_mut() {
+            *slot = Slot::Type(R::ty());
+        }
+    }
+
+    /// Replaces the last slot by the value of a function that has no arguments, unless it names a routine.
+    pub fn or_value<R: Capture>(&mut self, _: Probe<R>, function: impl FnOnce() -> R) {
+        if let Some(slot) = self.slots.last_mut().filter(|slot| !matches!(slot, Slot::Routine(_))) {
+            *slot = constant_of(&function());
+        }
+    }
+
+    /// A format string.
+    pub fn format<F: Fn(&[&[u8]]) -> String + Copy>(&mut self, _format: F) {
+        self.slots.push(Slot::Format(|args| conjure::<F>()(args), Vec::new()));
+    }
+
+    /// The type of the last format string's next argument, which `value` takes on too.
+    pub fn printed<T: Printable<Via, Value = V>, Via, V: Offload>(&mut self, _: Probe<T>, _value: Probe<V>) {
+        if let Some(Slot::Format(_, types)) = self.slots.last_mut() {
+            types.push(V::ty());
+        }
+    }
 }
 
-/// An expression's type.
-pub fn ty<T: Typed + ?Sized>(answers: &mut Answers, _: Probe<T>) {
-    answers.slots.push(Slot::Type(T::ty()));
-}
-
-/// The type of an expression that is laid out in memory.
-pub fn stored<T: Offload>(answers: &mut Answers, probe: Probe<T>) {
-    ty(answers, probe);
-}
-
-/// The type of a vector's elements.
-pub fn element<T: Offload>(answers: &mut Answers, _: Probe<Vec<T>>) {
-    answers.slots.push(Slot::Type(T::ty()));
-}
-
-/// A constant's value.
-pub fn constant<T: Capture + ?Sized>(answers: &mut Answers, _: Probe<T>, value: &T) {
-    answers.slots.push(constant_of(value));
-}
-
-pub(super) fn constant_of<T: Capture + ?Sized>(value: &T) -> Slot {
+fn constant_of<T: Capture + ?Sized>(value: &T) -> Slot {
     fn fixed(ty: Ty, len: usize) -> Ty {
         match ty {
             Ty::Ref(referent) => Ty::Ref(fixed(Ty::clone(&referent), len).into()),
@@ -107,36 +156,6 @@ pub(crate) unsafe fn copy_value(ty: &Ty, from: *const u8, to: &mut [u8]) {
     }
 }
 
-/// What a method or an associated function is.
-pub fn call<const NAME: u64, const MAY_WRITE: bool, Class, Via, T, Args, R>(
-    answers: &mut Answers,
-    _: Probe<Class>,
-    _: Probe<T>,
-    _: Probe<Args>,
-    _: Probe<R>,
-) where
-    T: Call<Via, NAME, Class, Args, R, Receiver: Foreseen<MAY_WRITE>> + ?Sized,
-{
-    answers.slots.push(T::slot());
-}
-
-/// What a free function is. For std's, the type of its result is all that matters.
-pub fn function<L: Linked>(answers: &mut Answers, _: Probe<L>) {
-    answers.slots.push(L::slot());
-}
-
-/// Replaces the last slot by a result's type, unless it names a routine.
-pub fn or_result<R: Typed>(answers: &mut Answers, _: Probe<R>) {
-    if let Some(slot @ Slot::Plain) = answers.slots.last_mut() {
-        *slot = Slot::Type(R::ty());
-    }
-}
-
-/// A format string.
-pub fn format<F: Fn(&[&[u8]]) -> String + Copy>(answers: &mut Answers, _format: F) {
-    answers.slots.push(Slot::Format(|args| conjure::<F>()(args), Vec::new()));
-}
-
 /// What offloaded code can print.
 #[diagnostic::on_unimplemented(
     message = "offloaded code cannot print the type `{Self}`",
@@ -161,13 +180,6 @@ impl<T: Printable<Via>, Via> Printable<(Via,)> for &T {
 #[diagnostic::do_not_recommend]
 impl<T: Printable<Via>, Via> Printable<(Via,)> for &mut T {
     type Value = T::Value;
-}
-
-/// The type of the last format string's next argument, which `value` takes on too.
-pub fn printed<T: Printable<Via, Value = V>, Via, V: Offload>(answers: &mut Answers, _: Probe<T>, _value: Probe<V>) {
-    if let Some(Slot::Format(_, types)) = answers.slots.last_mut() {
-        types.push(V::ty());
-    }
 }
 
 /// An argument of a format string.

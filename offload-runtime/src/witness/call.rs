@@ -3,7 +3,6 @@
 //! A routine's method implements [`Call`] for its type under the hash of its name, with a private `Via`, which inference
 //! finds. The built-in methods are a few blanket impls, chosen by the class that the macro gives the name.
 
-use super::answer::constant_of;
 use super::{Offload, Probe, Typed};
 use num_complex::Complex;
 use num_traits::{Float, One, PrimInt, Zero};
@@ -41,6 +40,41 @@ pub trait Foreseen<const MAY_WRITE: bool> {}
 impl<const MAY_WRITE: bool> Foreseen<MAY_WRITE> for Written<false> {}
 #[diagnostic::do_not_recommend]
 impl Foreseen<true> for Written<true> {}
+
+/// The parameter that a capture is passed as.
+pub struct Lent<T>(pub Probe<T>);
+
+impl<T: ?Sized> Lent<&mut T> {
+    /// It may be written.
+    pub fn access(self) -> Written<true> {
+        Written
+    }
+}
+
+/// For any other parameter.
+pub trait NotExclusive {
+    /// It is only read.
+    fn access(&self) -> Written<false> {
+        Written
+    }
+}
+
+impl<T> NotExclusive for Lent<T> {}
+
+/// Holds unless a call may change a capture that the macro took to be only read.
+#[diagnostic::on_unimplemented(
+    message = "this passes all of a variable from outside as `&mut`, so every iteration could write the same elements",
+    label = "the call may change it",
+    note = "pass this iteration's part, as in `&mut v[i]` or `&mut v[start..end]`",
+    note = "in a region's own statements, show the write: `&mut v[..]`"
+)]
+pub trait OnlyRead {}
+
+#[diagnostic::do_not_recommend]
+impl OnlyRead for Written<false> {}
+
+/// Checks one argument.
+pub fn is_only_read(_: impl OnlyRead) {}
 
 /// A free function that offloaded code can call.
 pub trait Linked {
@@ -158,9 +192,9 @@ built_in! {
     10 [T] [] Maps, Option<T>, [] => Slot::Plain;
     11 [T: Offload] [] Clones, T, [] => Slot::Plain;
     12 [T] [] Clones, std::ops::Range<T>, [] => Slot::Plain;
-    13 [T: Zero + Offload] [] Zeroes, T, [] => constant_of(&T::zero());
-    14 [T: One + Offload] [] Ones, T, [] => constant_of(&T::one());
-    15 [T: Default + Offload] [] Defaults, T, [] => constant_of(&T::default());
+    13 [T: Zero + Offload] [] Zeroes, T, [] => Slot::Plain;
+    14 [T: One + Offload] [] Ones, T, [] => Slot::Plain;
+    15 [T: Default + Offload] [] Defaults, T, [] => Slot::Plain;
 }
 
 macro_rules! references {
@@ -216,6 +250,23 @@ impl Linked for Unlinked {
         Slot::Plain
     }
 }
+
+impl Probe<Unlinked> {
+    /// `probe`, since the function is std's.
+    pub fn if_std<T>(self, probe: Probe<T>) -> Probe<T> {
+        probe
+    }
+}
+
+/// For a routine.
+pub trait NotStd {
+    /// A probe that passes every check.
+    fn if_std<T>(&self, _: Probe<T>) -> Probe<()> {
+        NO_ARGUMENTS
+    }
+}
+
+impl<L> NotStd for Probe<L> {}
 
 /// As [`HostFunction`], for a name that one of std's built-in functions has.
 pub struct StdFunction {}

@@ -1,6 +1,6 @@
 //! Checks that what the macro knows by its spelling is std's, and not a user's of the same name.
 
-use super::{Probe, Whether, never};
+use super::{Probe, Unrivalled, Whether};
 use std::ops::{Deref, Range};
 
 /// The macros that offloaded code can use. A glob import of them makes any other of their names ambiguous.
@@ -38,10 +38,12 @@ checks! {
     )]
     is_ordering: StdOrdering for std::sync::atomic::Ordering;
 
-    /// What the built-in methods of containers leave when no trait has a rival.
+    /// What the lookup of a built-in method gives when no trait has a rival.
     #[diagnostic::on_unimplemented(
-        message = "a trait in scope gives this container its own method of this name, but offloaded code would call the slice's",
-        label = "rename the trait's method"
+        message = "this calls a trait's own method of this name, but offloaded code would call the built-in one",
+        label = "a trait hides the built-in method here",
+        note = "to call the trait's, rename it and put `#[offload(routine)]` on its `impl`",
+        note = "to call the built-in one on a reference, dereference that first, as in `(*x).abs()`"
     )]
     is_unrivalled: BuiltInMethod for Unrivalled;
 
@@ -94,74 +96,3 @@ impl<T: Deref> Whether<T> {
         Probe(std::marker::PhantomData)
     }
 }
-
-/// The receiver of a method of containers. A trait can hide that method on an array; if `REACH` is 1 or more, on a
-/// vector too; and if it is 2, on a slice as well.
-pub struct Receiver<T: ?Sized, const REACH: u8>(pub Probe<T>);
-
-/// A container whose method can be hidden, behind any references.
-pub trait Exposed<const REACH: u8> {
-    /// The container itself.
-    type Container: ?Sized;
-}
-
-macro_rules! exposed {
-    ($([$($generics:tt)*] $type:ty, $reach:tt => $container:ty;)*) => {$(
-        impl<$($generics)*> Exposed<$reach> for $type {
-            type Container = $container;
-        }
-    )*};
-}
-
-exposed! {
-    [T, const N: usize, const REACH: u8] [T; N], REACH => Self;
-    [T] Vec<T>, 1 => Self;
-    [T] Vec<T>, 2 => Self;
-    [T] [T], 2 => Self;
-    [T: Exposed<REACH> + ?Sized, const REACH: u8] &T, REACH => T::Container;
-    [T: Exposed<REACH> + ?Sized, const REACH: u8] &mut T, REACH => T::Container;
-}
-
-impl<T: Exposed<REACH> + ?Sized, const REACH: u8> Receiver<T, REACH> {
-    /// The container, on which to look the method up.
-    pub fn container<'a>(self) -> &'a mut T::Container {
-        never()
-    }
-}
-
-/// For any other receiver.
-pub trait NoContainer {
-    /// Something that has no rivals.
-    fn container<'a>(&self) -> &'a mut Unrivalled {
-        never()
-    }
-}
-
-impl<T: ?Sized, const REACH: u8> NoContainer for Receiver<T, REACH> {}
-
-/// The result of each method of [`Rival`].
-pub struct Unrivalled;
-
-macro_rules! rivals {
-    ($($name:ident)*) => {
-        /// Methods that lookup prefers to a slice's own, but not to those of any other trait.
-        #[allow(missing_docs, clippy::wrong_self_convention, clippy::iter_not_returning_iterator)]
-        pub trait Rival {
-            $(fn $name(&mut self) -> Unrivalled {
-                Unrivalled
-            })*
-        }
-
-        impl Unrivalled {
-            $(#[doc(hidden)] pub fn $name(&self) -> Self {
-                Self
-            })*
-        }
-    };
-}
-rivals!(len is_empty shape dim nrows ncols get get_mut first last split_at split_at_mut swap fill copy_from_slice reverse
-    contains push iter iter_mut chunks chunks_mut chunks_exact chunks_exact_mut windows);
-
-impl<T, const N: usize> Rival for [T; N] {}
-impl<T> Rival for Vec<T> {}
-impl<T> Rival for [T] {}

@@ -6,15 +6,19 @@
 
 pub mod answer;
 mod call;
+mod gate;
 mod lookalikes;
 mod operator;
 mod regrouping;
+mod rivals;
 mod typed;
 
 pub use call::*;
+pub use gate::*;
 pub use lookalikes::*;
 pub use operator::*;
 pub use regrouping::*;
+pub use rivals::*;
 use std::marker::PhantomData;
 pub use typed::{Capture, Element, Number, Offload, Typed, fieldless, record};
 
@@ -28,6 +32,12 @@ impl<T: ?Sized> Clone for Probe<T> {
 }
 
 impl<T: ?Sized> Copy for Probe<T> {}
+
+/// A new probe. It leaves rustc less to keep track of than the constructor does.
+#[inline(always)]
+pub fn probe<T: ?Sized>() -> Probe<T> {
+    Probe(PhantomData)
+}
 
 /// Shows a value to a probe.
 pub fn tie<T>(_: Probe<T>, value: T) -> T {

@@ -1,7 +1,7 @@
 //! Finds what an operator means: the built-in one, or a routine of a user's type.
 
-use super::Probe;
 use super::answer::Answers;
+use super::{Offload, Probe};
 use num_complex::Complex;
 use offload_compiler::ty::Operators;
 use offload_compiler::unit::{Slot, Unit};
@@ -125,6 +125,38 @@ macro_rules! arithmetic {
 arithmetic!(() bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
 impl<T> Arithmetic for Complex<T> {}
 impl<T: Arithmetic> Arithmetic for &T {}
+
+/// A user's struct whose `PartialOrd` is a routine, or `()` for any other type. `NAME` stands for `partial_cmp`.
+#[diagnostic::on_unimplemented(
+    message = "offloaded code cannot compare values of the type `{Self}`",
+    label = "its `PartialOrd` is not a routine",
+    note = "compare a field, as in `max_by_key(|p| p.x)`, or write `impl PartialOrd` with `#[offload(routine)]`; a derived one is not a routine"
+)]
+pub trait Ordered<Via, const NAME: u64> {}
+
+#[diagnostic::do_not_recommend]
+impl<const NAME: u64> Ordered<(), NAME> for () {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Overload<Via, NAME, T>, Via, const NAME: u64> Ordered<(Via,), NAME> for T {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Ordered<Via, NAME>, Via, const NAME: u64> Ordered<[Via; 0], NAME> for &T {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Ordered<Via, NAME>, Via, const NAME: u64> Ordered<[Via; 1], NAME> for &mut T {}
+
+/// An operand whose type was still open when the lookup ran, and turned out to be a number.
+#[diagnostic::do_not_recommend]
+impl<T: Offload + num_traits::PrimInt, const NAME: u64> Ordered<bool, NAME> for T {}
+
+/// Checks what a `min` or a `max` compares.
+pub fn is_ordered<const NAME: u64, Via, T: Ordered<Via, NAME>>(_: Probe<T>) {}
+
+/// A probe of what an option holds.
+pub fn held<T>(_: Probe<Option<T>>) -> Probe<T> {
+    Probe(PhantomData)
+}
 
 /// Asks whether a user's type has a trait, by method lookup.
 pub struct Whether<T, R = T, const NAME: u64 = 0>(pub PhantomData<(T, R)>);

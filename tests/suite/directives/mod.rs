@@ -14,6 +14,7 @@ mod inputs;
 mod interop;
 mod iterators;
 mod language;
+mod lookalikes;
 mod loops;
 mod nests;
 mod packs;

@@ -320,3 +320,19 @@ fn a_false_condition_keeps_all_of_it_off_the_gpu(n: usize) -> impl Debug {
     }
     x
 }
+
+#[twins(once())]
+fn variables_that_are_moved_into_it(n: usize) -> impl Debug {
+    let (weights, steps, mut out) = (reals(n), 1..4, vec![0.0; n]);
+    #[offload(region)]
+    {
+        let (own, counted) = (weights, steps);
+        for step in counted {
+            #[offload]
+            for i in 0..n {
+                out[i] += own[i] * f64::from(step);
+            }
+        }
+    }
+    out
+}

@@ -170,3 +170,30 @@ fn a_routine_as_a_functions_argument(n: usize) -> impl Debug {
     }
     out
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Offload)]
+struct Rank(u32);
+
+#[offload(routine)]
+#[allow(clippy::non_canonical_partial_ord_impl)]
+impl PartialOrd for Rank {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(other.0.cmp(&self.0))
+    }
+}
+
+impl Ord for Rank {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        other.0.cmp(&self.0)
+    }
+}
+
+#[twins(once())]
+fn extremes_by_a_routine_s_order(n: usize) -> impl Debug {
+    let (ranks, mut out) = (Vec::from_iter(noise(n + 2).into_iter().map(Rank)), vec![[Rank(0); 2]; n]);
+    #[offload]
+    for (near, best) in ranks.windows(3).zip(out.iter_mut()) {
+        *best = [std::cmp::max(near[0], near[1]), *near.iter().min().unwrap()];
+    }
+    out
+}
