@@ -37,6 +37,8 @@ pub struct Program {
     pub body: Block,
     /// The captures whose last values go back to the host.
     pub outputs: Vec<VarId>,
+    /// The captures that hold parts of the loop's header, and are no variables of the user's.
+    pub hoisted: Vec<usize>,
     /// Why this can only run on the host, or as a launch for each loop if it is a region.
     pub obstacle: Option<String>,
 }

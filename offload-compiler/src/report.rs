@@ -4,10 +4,19 @@ use crate::ir::{ArrayId, Origin, Program, Root, Stmt, Storage, Text, VarId};
 use crate::schedule::{Bins, Schedule, SharedLoop, Transfer, Worker};
 use crate::walk;
 
+/// "1 block", or "2 blocks".
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
 pub(crate) fn describe(program: &Program, schedule: &Schedule) -> Vec<String> {
     let mut lines = Vec::new();
     if program.is_region {
-        lines.push(format!("one launch, with {} barriers besides those of its reductions", schedule.barriers.len()));
+        lines.push(format!(
+            "one launch, with {} besides those of its reductions",
+            counted(schedule.barriers.len(), "barrier")
+        ));
     }
     walk::each(&program.body, &mut |statement| {
         let Stmt::For(code) = &statement.stmt else { return };
@@ -57,11 +66,15 @@ pub fn roles(program: &Program, on_gpu: Option<(&[Transfer], &[bool])>) -> Vec<S
             }
             (Storage::Capture(_), None) => access(program, ArrayId(at)).into(),
         };
-        roles.retain(|known| known.0 != array.name);
-        roles.push((&array.name, role));
+        let is_hoisted = matches!(array.storage, Storage::Capture(capture) if program.hoisted.contains(&capture));
+        let name = if is_hoisted { "the header's items" } else { &array.name };
+        roles.retain(|known| is_hoisted || known.0 != name);
+        roles.push((name, role));
     }
     for (at, var) in program.vars.iter().enumerate() {
-        if matches!(var.origin, Origin::Capture(_)) && roles.iter().all(|known| known.0 != var.name) {
+        if matches!(var.origin, Origin::Capture(capture) if !program.hoisted.contains(&capture))
+            && roles.iter().all(|known| known.0 != var.name)
+        {
             let comes_back = program.outputs.contains(&VarId(at));
             roles.push((&var.name, if comes_back { "by value, and returned" } else { "by value" }.into()));
         }

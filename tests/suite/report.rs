@@ -39,8 +39,9 @@ fn assert_says_once(outcome: Option<Outcome>, lines: &[&str]) {
 fn a_kernel_is_described_once_and_its_copies_are_counted() {
     let lines = [
         "report.rs:13: loop in `gather`, on cuda:0",
+        "first run as 1 block of",
         "top: reduce(max)",
-        "scale: by value",
+        "\n scale: by value",
         "read, copied in",
         "out: read and written, copied in and out",
         "resident: written, resident",
@@ -57,6 +58,23 @@ fn a_kernel_is_described_once_and_its_copies_are_counted() {
 fn a_loop_on_the_host_is_described_too() {
     let lines = ["loop in `gather`, on cpu", "on one thread", "out: read and written\n", "report.rs:13 gather CPU 3 "];
     assert_says_once(on_emulator(&[REPORT], || on(Device::Cpu, gather_thrice)), &lines);
+}
+
+#[offload]
+fn any_negative_pair(v: &[f64]) -> bool {
+    let mut found = false;
+    #[offload(reduce(||: found))]
+    for pair in v.chunks(v.len() / 2) {
+        found = found || pair[0] < 0.0;
+    }
+    found
+}
+
+#[test]
+fn variables_and_operators_are_named_as_they_are_written() {
+    let outcome = on_emulator(&[REPORT], || assert!(any_negative_pair(&[1.0, 2.0, -3.0, 4.0])));
+    assert!(outcome.as_ref().is_none_or(|outcome| !outcome.output.contains("by value")), "the header has no variables");
+    assert_says_once(outcome, &["found: reduce(||)"]);
 }
 
 #[test]

@@ -139,6 +139,8 @@ impl<'a> Elaborator<'a> {
             Reduction::Min => "min",
             Reduction::Max => "max",
             Reduction::Routine => "routine",
+            Reduction::And if spec.is_logical => "&&",
+            Reduction::Or if spec.is_logical => "||",
             op => operator(op).spelling().0,
         };
         let role = format!("{}({symbol})", if spec.is_scan { "scan" } else { "reduce" });

@@ -98,6 +98,7 @@ pub(crate) fn elaborate(unit: &Unit, typed: bool) -> (Program, Vec<Problem>) {
     for (index, capture) in source.captures.iter().enumerate() {
         let value = this.capture(index, &capture.name, unit.captures.get(index).unwrap_or(&Ty::Unknown), capture.usage);
         this.captures.push(value);
+        this.program.hoisted.extend(capture.is_hoisted.then_some(index));
     }
     let args = source.params.iter().map(|_| this.unknown()).collect();
     this.invoke(Frame::new(unit, 0), &source.params, &source.body, args);

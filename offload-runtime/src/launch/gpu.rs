@@ -194,10 +194,7 @@ impl Run<'_> {
         let (gpu, Ready { launch, compiled, grid, .. }) = (self.gpu, self.ready);
         let (device, variant) = (format!("cuda:{}", gpu.ordinal()), std::ptr::from_ref(*compiled).addr());
         report::tell_schedule(self.launch, &device, variant, Some(&launch.transfers), || {
-            let size = format!(
-                "kernel {}, first run as {} blocks of {} threads",
-                compiled.code.name, grid.blocks, grid.threads
-            );
+            let size = report::grid(&compiled.code.name, grid.blocks, grid.threads);
             [vec![size], compiled.instance.plan.describe(&compiled.schedule)].concat()
         });
         if !settings().report {

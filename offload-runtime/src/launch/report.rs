@@ -3,6 +3,7 @@
 use super::{Launch, Site};
 use crate::cuda::lock;
 use crate::stats::{Stats, stats};
+use offload_compiler::report::counted;
 use offload_compiler::schedule::Transfer;
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -154,6 +155,11 @@ pub(crate) fn tell_schedule(
             lines.join("\n    ")
         );
     }
+}
+
+/// The first line of a kernel's schedule.
+pub(super) fn grid(kernel: &str, blocks: u32, threads: u32) -> String {
+    format!("kernel {kernel}, first run as {} of {}", counted(blocks, "block"), counted(threads, "thread"))
 }
 
 fn print_table_at_exit() {
