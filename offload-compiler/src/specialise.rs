@@ -2,8 +2,8 @@
 
 use crate::check::taint::Taint;
 use crate::ir::{
-    ArrayId, Block, For, Message, MessageId, Op, Operand, Order, Origin, Program, Root, Statement, Stmt, Storage, Text,
-    VarId,
+    ArrayId, BinOp, Block, For, Message, MessageId, Op, Operand, Order, Origin, Program, Root, Statement, Stmt,
+    Storage, Text, VarId,
 };
 use crate::schedule::{Extent, Schedule, nest};
 use crate::ty::{Prim, Ty};
@@ -64,10 +64,17 @@ fn rewrite(program: &mut Program, schedule: &Schedule, block: &mut Block, number
             let message = MessageId(program.messages.len() - 1);
             block.push(Statement { at, stmt: Stmt::Claim { array, index, writes: touch.writes(), message } });
         }
-        if let Stmt::For(code) = &mut statement.stmt
-            && let Some(&(_, count)) = schedule.trips.iter().find(|known| known.0 == code.counter)
-        {
-            code.count = Operand::size(count);
+        let fix = |operand: &mut Operand| {
+            *operand = schedule
+                .constants
+                .iter()
+                .find(|known| Some(known.0) == operand.var())
+                .map_or(*operand, |known| known.1);
+        };
+        match &mut statement.stmt {
+            Stmt::For(code) => fix(&mut code.count),
+            Stmt::Let(_, Op::Binary(BinOp::Mul, a, b)) => [a, b].into_iter().for_each(fix),
+            _ => {}
         }
         let shared = schedule
             .loops

@@ -13,6 +13,7 @@ struct Row {
 
 const Row ROWS[] = {
     {"device-copy", device_copy_row},
+    {"floor", floor_row},
     {"tiny", tiny_row},
     {"max", max_row},
     {"stream", stream_rows},

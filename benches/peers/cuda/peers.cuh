@@ -135,5 +135,6 @@ void permute57_row();
 void scan_row();
 void sea_ice_row();
 void stream_rows();
+void floor_row();
 void tiny_row();
 void transfer_rows();

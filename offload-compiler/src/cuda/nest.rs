@@ -43,9 +43,8 @@ impl Emitter<'_> {
             let mut extents = Vec::new();
             for level in &shared.levels {
                 let count = match level.extent {
-                    Extent::Operand(count) if shared.capped => {
-                        let (count, tiles) = (this.loose(count), this.tuning(shared.tiles, "tiles"));
-                        format!("rt::least<u64>({count}, u64({tiles}) * {})", shared.axes[0].tile)
+                    Extent::Operand(count) if let Some(cap) = shared.cap => {
+                        format!("rt::least<u64>({}, {})", this.loose(count), this.tuning(cap, "cap"))
                     }
                     Extent::Operand(count) => this.loose(count),
                     Extent::Tuned(at) | Extent::AtMost(at) => this.tuning(at, "extent"),

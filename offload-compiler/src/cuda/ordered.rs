@@ -23,7 +23,7 @@ impl Emitter<'_> {
     pub fn ordered(&mut self, nest: &Nest, scans: Option<&Bundle>, totals: Option<&Bundle>) {
         let (program, items) = (self.program, nest.items());
         let is_inner = nest.shared.inner;
-        let tiles = match nest.shared.capped {
+        let tiles = match nest.shared.cap.is_some() {
             _ if is_inner => String::new(),
             true => format!("u32((u64({}) + {1} - 1) / {1})", nest.extents[0], nest.shared.axes[0].tile),
             false => self.tuning(nest.shared.tiles, "tiles"),

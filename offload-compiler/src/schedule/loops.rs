@@ -101,7 +101,7 @@ impl Scheduler<'_> {
         let mut counts: Vec<i128> = levels.iter().map(|level| facts.loops[&level.counter].count.hi).collect();
         let varies = facts.loops[&code.counter].count.as_point().is_none();
         let may_cap = program.is_region && team.is_none() && ordered && varies && levels.len() == 1;
-        let cap = self.longest_sweep(code).filter(|_| may_cap);
+        let cap = self.longest_sweep(code).filter(|_| may_cap || team.is_some() && varies && levels.len() == 1);
         counts[0] = counts[0].min(cap.unwrap_or(i128::MAX));
         let iterations = counts.iter().product::<i128>();
         let open_ended = levels.iter().any(|level| {
@@ -117,7 +117,7 @@ impl Scheduler<'_> {
             inner: team.is_some(),
             ordered,
             tiles: 0,
-            capped: cap.is_some(),
+            cap: cap.map(|cap| self.tune(cap)),
             axes: Vec::new(),
             vector: 1,
             shift: None,
@@ -128,6 +128,7 @@ impl Scheduler<'_> {
             merged: Vec::new(),
             is_sequence: false,
             by_warps: false,
+            fits_shape: false,
             interleaved: false,
             fenced: true,
             wide: iterations >= 1 << 30,
@@ -179,7 +180,13 @@ impl Scheduler<'_> {
         let found = &self.facts.loops[&code.counter];
         let sweeps = self.facts.accesses_in(code.counter).iter().filter(|access| {
             let surely = access.depth <= found.depth && access.is_never_skipped_from(found.depth);
-            surely && matches!(access.form.terms[..], [(symbol, _)] if symbol == found.symbol)
+            let steady = |&(id, stride): &(usize, i128)| {
+                if id == found.symbol { stride.abs() < 1 << 16 } else { self.facts.symbols[id].level < found.depth }
+            };
+            surely
+                && !matches!(access.touch, walk::Touch::Escape(_))
+                && access.form.coefficient(found.symbol) != 0
+                && access.form.terms.iter().all(steady)
         });
         sweeps.map(|access| self.facts.len(access.array) + 1).min()
     }

@@ -9,6 +9,7 @@
 
 mod barriers;
 mod bins;
+mod constants;
 pub(crate) mod loops;
 pub(crate) mod nest;
 mod pattern;
@@ -52,8 +53,8 @@ pub struct Schedule {
     /// By variable: whether it is a 64-bit integer that fits an `int`.
     pub(crate) narrow: Vec<bool>,
     pub(crate) loops: Vec<SharedLoop>,
-    /// The short serial loops that are compiled for this launch's trip counts.
-    pub(crate) trips: Vec<(VarId, usize)>,
+    /// The trip counts and strides that the kernel is compiled for.
+    pub(crate) constants: Vec<(VarId, Operand)>,
     /// The statements before which a team meets, by their numbers in a walk of the program.
     pub(crate) barriers: Vec<usize>,
     pub(crate) bins: Vec<(ArrayId, Bins)>,
@@ -75,14 +76,16 @@ pub(crate) struct SharedLoop {
     pub merged: Vec<Vec<usize>>,
     /// Whether the nest is walked as one sequence, though its accesses do not follow that.
     pub is_sequence: bool,
+    /// Whether its tile is cut to fit the extents, so that other shapes seldom share its kernel.
+    pub fits_shape: bool,
     /// Whether a thread's steps lie a whole grid apart, so that its iterations are the same however many steps it takes.
     pub interleaved: bool,
     /// Whether its tiles are dealt out to warps, so that a few iterations still reach every multiprocessor.
     pub by_warps: bool,
     /// The number of tiles that an ordered loop keeps room for, as an index into the tuning.
     pub tiles: usize,
-    /// Whether `tiles` is only a bound, because the kernel itself computes the trip count.
-    pub capped: bool,
+    /// If the kernel itself computes the trip count: how many iterations can matter, as an index into the tuning.
+    pub cap: Option<usize>,
     /// Fastest first.
     pub axes: Vec<Axis>,
     /// How many neighbours along the first axis a thread takes at once.
@@ -244,9 +247,6 @@ impl Launch {
 /// A serial loop with more trips than this must learn of a failure on each, for the region to stop promptly.
 pub(crate) const PROMPT_TRIPS: i128 = 64;
 
-/// Fewer statements than this run in too little time to gain from a kernel of their own.
-const WORK_WORTH_A_KERNEL: u64 = 1 << 24;
-
 /// Pushes that could take more bytes than this are counted before room is made for them.
 const LARGEST_GUESS: usize = 1 << 30;
 
@@ -258,6 +258,8 @@ struct Scheduler<'a> {
     facts: &'a Facts<'a>,
     machine: Machine,
     launch: Launch,
+    /// While a team's inner loops are scheduled: how often they are likely to run. Otherwise 1.
+    rows: i128,
 }
 
 /// The loop that a program which is not a region consists of.
@@ -283,7 +285,7 @@ pub(crate) fn choose(program: &Program, facts: &Facts, machine: Machine) -> Resu
         schedule.narrow[fold.other[0].0] = schedule.narrow[fold.state[0].0];
     }
     let launch = Launch { schedule, granule: 1, multiprocessors: machine.multiprocessors, ..Launch::default() };
-    let mut this = Scheduler { program, facts, machine, launch };
+    let mut this = Scheduler { program, facts, machine, launch, rows: 1 };
     if program.is_region {
         this.region()?
     } else {
@@ -293,7 +295,7 @@ pub(crate) fn choose(program: &Program, facts: &Facts, machine: Machine) -> Resu
         return Err(Refusal::Unsuited(obstacle.clone()));
     }
     this.limit_scratch()?;
-    this.fix_short_loops();
+    this.fix_constants();
     barriers::place(program, facts, &mut this.launch.schedule);
     (this.launch.transfers, this.launch.bytes) = transfers::plan(program, facts, &this.launch.schedule);
     this.launch.schedule.counts_pushes = program.arrays.iter().zip(&this.launch.transfers).any(|(array, transfer)| {
@@ -307,28 +309,6 @@ impl Scheduler<'_> {
     fn tune(&mut self, value: i128) -> usize {
         self.launch.tuning.push(value as u64);
         self.launch.tuning.len() - 1
-    }
-
-    /// A loop over a few dimensions or species unrolls once its count is known, and what it rereads stays in registers.
-    fn fix_short_loops(&mut self) {
-        if !self.machine.may_specialise || self.facts.work < WORK_WORTH_A_KERNEL {
-            return;
-        }
-        let Schedule { loops, trips, .. } = &mut self.launch.schedule;
-        let is_shared =
-            |code: &For| loops.iter().flat_map(|shared| &shared.levels).any(|level| level.counter == code.counter);
-        for outer in walk::parallel_loops(&self.program.body).into_iter().filter(|code| is_shared(code)) {
-            walk::each(&outer.body, &mut |statement| {
-                if let Stmt::For(code) = &statement.stmt
-                    && code.count.var().is_some()
-                    && !is_shared(code)
-                    && let Some(count @ ..=nest::SHORT_LOOP) =
-                        self.facts.loops.get(&code.counter).and_then(|found| found.count.as_point())
-                {
-                    trips.push((code.counter, count as usize));
-                }
-            });
-        }
     }
 
     /// Scratch grows with the threads, so a kernel that has any keeps to a resident grid that the budget allows.

@@ -13,6 +13,7 @@ const MOST_SHARED_STATE: i128 = 16 << 10;
 
 pub(super) struct TeamPlan<'c> {
     inner: Vec<&'c For>,
+    rows: i128,
     threads: i128,
     state_bytes: i128,
 }
@@ -85,7 +86,7 @@ impl Scheduler<'_> {
         let to_fill = (THREADS_PER_MULTIPROCESSOR * i128::from(self.machine.multiprocessors) / rows.max(1))
             .min(length / (1 + state_bytes / 32));
         let threads = (to_coalesce.max(to_fill).max(1) as u128).next_power_of_two() as i128;
-        (threads > 1).then_some(TeamPlan { inner, threads, state_bytes })
+        (threads > 1).then_some(TeamPlan { inner, rows, threads, state_bytes })
     }
 
     /// The iterations of the nest that `code` heads.
@@ -148,9 +149,11 @@ impl Scheduler<'_> {
         if worker == Worker::Blocks {
             (shared.persistent, self.launch.cooperative, self.launch.teams) = (true, true, rows as u64);
         }
+        self.rows = plan.rows;
         for code in plan.inner {
             self.share(code, Some(threads.min(size as u32)))?;
         }
+        self.rows = 1;
         Ok(blocks)
     }
 }

@@ -69,10 +69,10 @@ impl<'a> Scheduler<'a> {
         let mut order = if shared.ordered { (0..counts.len()).rev().collect() } else { pattern.order(leader) };
         own_levels.iter().for_each(|own| order.sort_by_key(|level| !own.contains(level)));
         let likely = |(level, &most): (&super::Level, &i128)| {
-            if shared.capped || matches!(level.extent, Extent::AtMost(_)) {
+            if shared.cap.is_some() && !shared.inner || matches!(level.extent, Extent::AtMost(_)) {
                 most
             } else {
-                self.likely_count(level.counter, 1)
+                self.likely_count(level.counter, self.rows)
             }
         };
         let mut extents: Vec<_> = shared.levels.iter().zip(counts).map(likely).collect();
@@ -112,9 +112,9 @@ impl<'a> Scheduler<'a> {
         });
         if let Some(turned) = turned.filter(|_| may_reshape && light && team.is_none() && iterations >= FEW_ITERATIONS)
         {
-            let exact = self.machine.may_specialise
+            shared.fits_shape = self.machine.may_specialise
                 && outer.parallel.as_ref().is_some_and(|directive| directive.folds.is_empty());
-            shared.axes = self.transpose(&pattern, &order, &mut streams, turned, exact, threads);
+            shared.axes = self.transpose(&pattern, &order, &mut streams, turned, shared.fits_shape, threads);
         } else {
             // A box leaves threads idle at its edges. Decoding each position by division does not, but costs more.
             let boxed = spread(&order, &extents, threads, 1, 1, None);
@@ -242,6 +242,7 @@ impl<'a> Scheduler<'a> {
         let wanted = match () {
             // One warp scans the sums of all of a tile's warps.
             () if shared.ordered => (32 * vector.max(4) / widest).min(1024 / threads as usize),
+            () if team.is_some() && self.program.is_region => 128 / widest,
             () if reduces || in_region || team.is_some() => 64 / widest,
             () if vector > 1 => 32 / bytes,
             () => 32 / widest,
@@ -251,9 +252,13 @@ impl<'a> Scheduler<'a> {
             () if shared.ordered => 64 * vector.max(5),
             // A region's one block has the multiprocessor's registers to itself.
             () if in_region => 4 * REGISTER_BYTES,
+            () if self.program.is_region => 2 * REGISTER_BYTES,
             () => REGISTER_BYTES,
         };
-        let mut items = 1 << wanted.min(room / bytes).clamp(1, 8).ilog2();
+        let most = if team.is_some() && self.program.is_region { 16 } else { 8 };
+        let mut items = 1 << wanted.min(room / bytes).clamp(1, most).ilog2();
+        // Rows of different lengths should mostly fit one tile, as a second costs as much latency as the first.
+        let rounds = if shared.inner && shared.cap.is_some() { rounds * 3 / 2 } else { rounds };
         let blocks = i128::from(self.machine.multiprocessors) * if in_region { 1 } else { 2 };
         while items > 1 && rounds <= i128::from(items / 2) * if team.is_some() || reduces { 1 } else { blocks } {
             items /= 2;

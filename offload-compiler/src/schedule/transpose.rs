@@ -45,9 +45,9 @@ impl Scheduler<'_> {
             .filter(|(stream, access)| stream.preload && !stages(stream, access))
             .map(|(_, access)| size(access))
             .sum();
-        let budget = (TILE_BYTES / bytes).min(threads as usize * (REGISTER_BYTES / unstaged.max(8)).clamp(1, 20))
-            as i128
-            / if self.program.is_region { 4 } else { 1 };
+        let steps = (REGISTER_BYTES / unstaged.max(element).max(4)).max(1);
+        let budget =
+            (TILE_BYTES / bytes).min(threads as usize * steps) as i128 / if self.program.is_region { 4 } else { 1 };
         let mut run = (RUN_BYTES / element).clamp(16, 128) as i128;
         let mut tile = loop {
             let mut tile = vec![1; pattern.counts.len()];
@@ -64,7 +64,7 @@ impl Scheduler<'_> {
             run = if exact { run * 3 / 4 } else { run / 2 };
         };
         let total = pattern.counts.iter().product::<i128>();
-        let volume = (budget / if element < 4 || same_rows { 2 } else { 4 })
+        let volume = ((budget / 2).min(10 * i128::from(threads)))
             .min((total / (4 * i128::from(self.machine.multiprocessors))).max(threads.into()));
         for &level in order {
             let factor = volume / tile.iter().product::<i128>();

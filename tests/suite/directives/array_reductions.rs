@@ -153,3 +153,19 @@ fn atomic_operations_of_every_width(n: usize) -> impl Debug {
     }
     (bytes, lows, masks, firsts)
 }
+
+#[twins(once().scheduled(&["sums: bins in shared memory"]))]
+fn an_index_that_data_choose_counts_as_data(n: usize) -> impl Debug {
+    let (x, mut sums) = (noise(n), vec![0.0; 4]);
+    #[offload(reduce(+: sums))]
+    for i in 0..n {
+        let mut class = 0;
+        for bound in 1..4 {
+            if x[i] % 100 > 25 * bound as u32 {
+                class = bound;
+            }
+        }
+        sums[class] += (x[i] % 100) as f64;
+    }
+    sums
+}

@@ -284,3 +284,15 @@ fn a_short_loop_is_compiled_for_each_count([points, dim, centres]: [usize; 3]) -
     }
     nearest
 }
+
+#[twins(each([[1031, 1200, 0], [1031, 1200, 5], [1031, 1201, 5]]))]
+fn a_large_transpose_is_compiled_for_its_strides([rows, columns, skipped]: [usize; 3]) -> impl Debug {
+    let (from, mut to) = (elements::<u8>((rows + skipped) * columns), vec![0; rows * columns]);
+    #[offload]
+    for r in 0..rows {
+        for c in 0..columns {
+            to[c * rows + r] = from[skipped * columns + r * columns + c];
+        }
+    }
+    digest(to.into_iter().map(u64::from))
+}

@@ -251,3 +251,19 @@ fn a_rows_scan_also_adds_to_the_outer_total([rows, columns]: [usize; 2]) -> impl
     }
     (out, total)
 }
+
+#[twins(each([usize::MAX, (1 << 32) + 900, 2001]).panics("the len is 2000 but the index is 2000"))]
+fn a_row_whose_end_is_far_out_of_range(end: usize) -> impl Debug {
+    let (values, mut starts, mut sums) = (noise(2000), Vec::from_iter((0..=20).map(|row| 100 * row)), vec![0; 20]);
+    starts[8] = end;
+    #[offload]
+    for row in 0..20 {
+        let mut sum = 0;
+        #[offload(reduce(^: sum))]
+        for k in starts[row]..starts[row + 1] {
+            sum ^= values[k];
+        }
+        sums[row] = sum;
+    }
+    sums
+}
