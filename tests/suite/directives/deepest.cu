@@ -7,7 +7,7 @@ struct Params {
   i32 ierr_before;
 };
 
-constexpr int Threads = 512, Words = 2;
+constexpr int Threads = 512, Words = 3;
 
 __device__ __forceinline__ void run(const Params& params, const i32* __restrict__ depth);
 
