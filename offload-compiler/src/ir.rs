@@ -234,6 +234,12 @@ pub enum Stmt {
     },
     /// Notes that a scan has just grown by this much. Any other kind of update is noted as -1.
     Advance(FoldId, Operand),
+    /// The host makes a reference to `len` elements from `place` on. No kernel's program has these.
+    Loan {
+        place: Place,
+        len: Operand,
+        mutable: bool,
+    },
     /// Exchanges two arrays of a region.
     Swap(ArrayId, ArrayId),
     /// Notes that a scratch array now has its length.

@@ -11,14 +11,16 @@ use crate::{check, fuse, report, specialise};
 /// A loop or region with its types filled in and its routines inlined.
 pub struct Plan {
     program: Program,
+    /// The program as CPU threads run it, if that makes references into what it writes.
+    with_loans: Option<Program>,
     inputs: Inputs,
 }
 
 impl Plan {
     /// Elaborates `unit`. An error names the line, the cause and the remedy.
     pub fn link(unit: &Unit) -> Result<Self, String> {
-        let program = check::link(unit)?;
-        Ok(Self { inputs: Inputs::of(&program), program })
+        let (program, with_loans) = check::link(unit)?;
+        Ok(Self { inputs: Inputs::of(&program), program, with_loans })
     }
 
     /// The core IR.
@@ -33,7 +35,7 @@ impl Plan {
 
     /// How to run a loop on CPU threads.
     pub fn test(&self, inputs: &[i128]) -> Verdict {
-        host::verdict(&self.program, &Facts::of(&self.program, &self.inputs, inputs))
+        host::verdict(&self.program, self.with_loans.as_ref(), |program| Facts::of(program, &self.inputs, inputs))
     }
 
     /// How to run on a GPU.

@@ -27,6 +27,8 @@ pub struct Source {
     pub targets: Vec<Target>,
     /// Whether a routine takes `&self` or `&mut self`.
     pub borrows_receiver: bool,
+    /// Whether it borrows it exclusively.
+    pub mutates_receiver: bool,
     pub params: Vec<Pat>,
     pub body: Expr,
 }

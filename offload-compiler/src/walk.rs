@@ -122,10 +122,20 @@ impl Stmt {
     pub(crate) fn touch(&self) -> Option<(&Place, Touch)> {
         match self {
             Self::Let(_, Op::Load(place)) => Some((place, Touch::Read)),
-            Self::Let(_, Op::AddressOf { place, mutable, .. }) => Some((place, Touch::Escape(*mutable))),
+            Self::Let(_, Op::AddressOf { place, mutable, .. }) | Self::Loan { place, mutable, .. } => {
+                Some((place, Touch::Escape(*mutable)))
+            }
             Self::Let(_, Op::Atomic(_, place, _)) | Self::Accumulate { place, .. } => Some((place, Touch::Combine)),
             Self::Store(place, _) => Some((place, Touch::Write)),
             _ => None,
+        }
+    }
+
+    /// How many elements it touches from there on.
+    pub(crate) fn reach(&self) -> Operand {
+        match self {
+            Self::Let(_, Op::AddressOf { len, .. }) | Self::Loan { len, .. } => *len,
+            _ => Operand::size(1),
         }
     }
 
@@ -146,6 +156,7 @@ impl Stmt {
                 vec![*value]
             }
             Self::Claim { index, .. } => vec![*index],
+            Self::Loan { len, .. } => vec![*len],
             Self::For(found) => vec![found.count],
             Self::Check { holds, args, .. } => [&[*holds], &args[..]].concat(),
             Self::Print { args, .. } => args.clone(),

@@ -1,9 +1,9 @@
 //! The host's closure over a stretch of iterations, which serves CPU threads, the serial device and the fallback alike.
 
-use crate::bindings::{Path, bare};
+use crate::bindings::{Name, Path, bare, last_name};
 use crate::header::Sources;
 use crate::lower::{Capture, Context, Key, Lowering, spec_name, state_name};
-use crate::{first_pass, names};
+use crate::{first_pass, names, places};
 use offload_compiler::host::FirstPass;
 use offload_compiler::syntax::{Independence, Reduction, TargetId, Usage};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -70,12 +70,19 @@ pub fn closure(
         captures.iter().enumerate().map(|(number, capture)| builder.view(number, capture)).collect();
     let iterator = builder.source(&header.expr);
     captures.iter().enumerate().for_each(|(number, capture)| builder.capture(number, capture));
-    let inner = builder.share_inner_loop(header).map_or(quote!(None), |node| quote!(Some(#node)));
+    let inner = builder.share_inner_loops(header);
 
-    let Pieces { limits, before, start, each, states, merge, after, scans, merge_scans, shown } = builder.pieces;
+    let Pieces { limits, mut before, start, each, states, merge, after, scans, merge_scans, shown } = builder.pieces;
     let (earlier, later): (Vec<_>, Vec<_>) = states.into_iter().unzip();
     let (running, later_running): (Vec<_>, Vec<_>) = scans.into_iter().unzip();
-    let (whole, mut first, mut resume) = (iterations(lowering, code, &each), TokenStream::new(), TokenStream::new());
+    let (mut whole, mut first, mut resume) =
+        (iterations(lowering, code, &each), TokenStream::new(), TokenStream::new());
+    if independence == Independence::Trusted && !each.is_empty() {
+        // Only verification makes claims here, and even a test for them would slow each access.
+        let (unclaimed, verifies) = (iterations(lowering, code, &TokenStream::new()), names::generated("verifies"));
+        before.extend(quote!(let #verifies = #host.is_rehearsal();));
+        whole = quote!(if #verifies { #whole } else { #unclaimed });
+    }
     let scans = if running.is_empty() {
         quote!(Absent)
     } else if first_pass::leave_out(code, &lowering.nodes, pass, &mut lowering.host) {
@@ -105,11 +112,11 @@ pub fn closure(
             #views
             let #source = #iterator;
             let #count = #rt::host::count(&#source);
-            let #cuts = #rt::host::Cuts { inner: ::core::option::Option::#inner, scans: #rt::host::Scans::#scans };
-            let mut #division = #host.divide(#count, &#cuts, || #rt::host::MOST_STRETCHES #(.min(#limits))*);
+            let #cuts = const { &#rt::host::Cuts { inner: &[#(#inner),*], scans: #rt::host::Scans::#scans } };
+            let mut #division = #host.divide(#count, #cuts, || #rt::host::MOST_STRETCHES #(.min(#limits))*);
             #before
             #first
-            let (#(#earlier,)*) = #host.run(&#division, &#cuts, |#stretch| {
+            let (#(#earlier,)*) = #host.run(&#division, #cuts, |#stretch| {
                 let #source = #source;
                 #start
                 #resume
@@ -135,13 +142,30 @@ fn iterations(lowering: &Lowering, code: &Expr, each: &TokenStream) -> TokenStre
     };
     quote! {
         #(#statements)*
-        #label for #at in #stretch.iterations.clone() {
-            // SAFETY: the stretches divide `0..count` among them, and repeat a position only if its item is not exclusive.
-            let #pat = unsafe { #rt::host::item(&#source, #at) };
-            #each
-            #body
+        // SAFETY: the stretches divide `0..count` among them, and repeat a position only if its item is not exclusive.
+        // The body dereferences only the cells of views, and rustc has seen it as written outside this block.
+        unsafe {
+            #label for #at in #stretch.iterations.clone() {
+                let #pat = #rt::host::item(&#source, #at);
+                #each
+                #body
+            }
         }
     }
+}
+
+/// The `b` of `a..b`.
+fn end_of_range(expr: &Expr) -> Option<&Expr> {
+    match bare(expr) {
+        Expr::Range(syn::ExprRange { start: Some(_), end, limits: syn::RangeLimits::HalfOpen(_), .. }) => {
+            end.as_deref()
+        }
+        _ => None,
+    }
+}
+
+fn is_constant(expr: &Expr) -> bool {
+    matches!(bare(expr), Expr::Lit(_)) || last_name(expr).is_some_and(|name| Name::of(name).is_capitalised())
 }
 
 /// The declaration of a variable that has the user's name for `path`, where only a debugger finds it.
@@ -166,30 +190,34 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Lets several stretches share the range of the loop that ends the body, and returns that loop's node.
+    /// Lets several stretches share the ranges of the loops that each end the body of the last, and returns their nodes.
     ///
-    /// Each of them repeats what comes before it, so that must borrow nothing that is written.
-    fn share_inner_loop(&mut self, outer: &syn::ExprForLoop) -> Option<u32> {
-        let (Stmt::Expr(code @ Expr::ForLoop(inner), _), before) = outer.body.stmts.split_last()? else { return None };
-        let Expr::Range(syn::ExprRange { start: Some(_), end: Some(_), limits: syn::RangeLimits::HalfOpen(_), .. }) =
-            bare(&inner.expr)
-        else {
-            return None;
-        };
-        let node = self.lowering.nodes.number(code);
-        let is_written = |key: &Key| {
-            self.captures.iter().any(|capture| capture.usage != Usage::Read && key.starts_with(&capture.key))
-        };
-        let borrows =
-            self.lowering.mentions.iter().any(|mention| (1..node).contains(&mention.node) && is_written(&mention.key));
-        if borrows || !before.iter().all(|statement| matches!(statement, Stmt::Local(_))) {
-            return None;
+    /// Each stretch repeats what comes before such a loop, so that must borrow nothing that is written.
+    fn share_inner_loops(&mut self, mut outer: &syn::ExprForLoop) -> Vec<u32> {
+        let (mut shared, mut depth) = (Vec::new(), 0);
+        while let Some((Stmt::Expr(code @ Expr::ForLoop(inner), _), before)) = outer.body.stmts.split_last() {
+            let node = self.lowering.nodes.number(code);
+            let is_written = |key: &Key| {
+                self.captures.iter().any(|capture| capture.usage != Usage::Read && key.starts_with(&capture.key))
+            };
+            let borrows = self
+                .lowering
+                .mentions
+                .iter()
+                .any(|mention| (1..node).contains(&mention.node) && is_written(&mention.key));
+            if borrows || !before.iter().all(|statement| matches!(statement, Stmt::Local(_))) {
+                break;
+            }
+            // A constant count is worth more to the optimiser than a deeper level is to the threads.
+            if end_of_range(&inner.expr).is_some_and(|end| depth == 0 || !is_constant(end)) {
+                let (rt, stretch, level) = (self.lowering.rt.clone(), names::generated("stretch"), shared.len());
+                let range = self.lowering.nodes.number(&inner.expr);
+                self.lowering.host.wrap(range, move |range| quote!(#rt::host::share(#range, &#stretch, #level)));
+                shared.push(node);
+            }
+            (outer, depth) = (inner, depth + 1);
         }
-        let (rt, stretch) = (self.lowering.rt.clone(), names::generated("stretch"));
-        self.lowering
-            .host
-            .wrap(self.lowering.nodes.number(&inner.expr), move |range| quote!(#rt::host::share(#range, &#stretch)));
-        Some(node)
+        shared
     }
 
     /// The mentions of a capture within the loop's body: each one's node, path and context.
@@ -353,7 +381,12 @@ impl Builder<'_, '_> {
                 [format!("use this iteration's part, such as `{name}[i]` or `&{name}[start..end]`")],
             );
         }
-        mentions.into_iter().for_each(|(node, ..)| self.replace(node, quote!(#view)));
+        let mentions: Vec<_> = mentions.into_iter().map(|(node, ..)| node).collect();
+        mentions.iter().for_each(|&node| self.replace(node, quote!(#view)));
+        if capture.usage == Usage::Elements {
+            let is_checked = self.independence == Independence::Checked;
+            places::index_directly(&self.lowering.nodes, &mentions, is_checked, &mut self.lowering.host);
+        }
         self.pieces.start.extend(quote!(let mut #view = #view;));
         self.pieces.shown.extend(for_debugger(&capture.path, quote!(#rt::host::shown(&#view))));
         if self.independence != Independence::Unclaimed {

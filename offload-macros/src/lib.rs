@@ -14,6 +14,7 @@ mod header;
 mod host;
 mod lower;
 mod names;
+mod places;
 mod prepare;
 mod recursion;
 mod region;

@@ -84,7 +84,7 @@ pub fn unlinted() -> TokenStream {
     quote! {
         #[allow(warnings, nonstandard_style, dead_code, unreachable_code, unreachable_patterns, path_statements)]
         #[allow(unused_assignments, unused_braces, unused_imports, unused_labels, unused_mut, unused_parens)]
-        #[allow(unused_unsafe, unused_variables, redundant_semicolons)]
+        #[allow(unused_unsafe, unused_variables, redundant_semicolons, dangerous_implicit_autorefs)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::undocumented_unsafe_blocks)]
     }
 }

@@ -153,7 +153,13 @@ fn unit(signature: &Signature, block: &mut Block, callees: &mut Callees, errors:
     }
     let body = lowering.expr(&code);
     let borrows_receiver = signature.receiver().is_some_and(|receiver| !matches!(receiver.kind, ReceiverKind::Value));
-    let review = offload_compiler::review(ir::Source { borrows_receiver, ..lowering.source(params, body, &[]) });
+    let mutates_receiver = borrows_receiver
+        && !signature.receiver().is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Reference(_, _, None)));
+    let review = offload_compiler::review(ir::Source {
+        borrows_receiver,
+        mutates_receiver,
+        ..lowering.source(params, body, &[])
+    });
     report(&mut lowering, review.problems);
     *callees = std::mem::take(&mut lowering.callees);
     if lowering.errors.len() > errors_before {

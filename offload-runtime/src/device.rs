@@ -13,7 +13,7 @@ use crate::error::{Error, OrRaise, Result};
 pub enum Device {
     /// The NVIDIA card with this ordinal.
     Cuda(usize),
-    /// The threads of rayon's pool.
+    /// The calling thread and those of rayon's pool, as many in all as the pool has.
     Cpu,
     /// The calling thread, one iteration after another.
     Serial,

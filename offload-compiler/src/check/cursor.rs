@@ -34,11 +34,14 @@ pub(super) fn find(program: &Program, code: &mut For) {
             let mut polynomial = polynomials.get(index);
             let (width, offset) = (polynomial.coefficient(&[Atom::Running(fold)]), polynomial.coefficient(&[]));
             let read = index.var().and_then(|var| *read_of.get(&var)?);
+            let reach = polynomials.get(statement.stmt.reach()).as_constant();
             polynomial.0.remove(&[][..]);
             let is_base = |atoms: &Vec<Atom>| atoms.iter().all(|atom| matches!(atom, Atom::Invariant(_)));
             let owned = polynomial.0.keys().filter(|atoms| !is_base(atoms)).count() == 1
                 && width > 0
-                && read.is_some_and(|read| (-width * before[&read]..width * steps.at_reads[&read]).contains(&offset));
+                && read.zip(reach).is_some_and(|(read, reach)| {
+                    -width * before[&read] <= offset && offset + reach <= width * steps.at_reads[&read]
+                });
             let known = layouts.entry(array).or_insert(Some(polynomial.clone()));
             known.take_if(|known| !owned || *known != polynomial);
         });

@@ -58,8 +58,16 @@ pub fn review(source: Source) -> Review {
 }
 
 /// Elaborates `unit` with its types. rustc and [`review`] leave few problems for this to find.
-pub(crate) fn link(unit: &Unit) -> Result<Program, String> {
+///
+/// Returns the program, and the same with its loans if it has any.
+pub(crate) fn link(unit: &Unit) -> Result<(Program, Option<Program>), String> {
     let (mut program, mut problems) = elaborate(unit, true);
+    let is_loan = |stmt: &Stmt| matches!(stmt, Stmt::Loan { .. });
+    let mut with_loans = walk::any(&program.body, &mut { is_loan }).then(|| program.clone());
+    if let Some(with_loans) = &mut with_loans {
+        check_scans(with_loans);
+        walk::each_block_mut(&mut program.body, &mut |block| block.retain(|statement| !is_loan(&statement.stmt)));
+    }
     problems.extend(check_scans(&mut program));
     // Without types, a vector that is moved into a `let mut` looks like an array that is copied.
     for (capture, _) in usages(&program).into_iter().filter(|_| program.is_region) {
@@ -74,7 +82,7 @@ pub(crate) fn link(unit: &Unit) -> Result<Program, String> {
         Some(problem) => {
             Err(format!("{}: {}; {}", program.locate(problem.at), problem.message, problem.help.join("; ")))
         }
-        None => Ok(program),
+        None => Ok((program, with_loans)),
     }
 }
 

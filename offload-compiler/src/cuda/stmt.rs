@@ -86,7 +86,7 @@ impl Emitter<'_> {
                 self.line(format!("rt::exchange({a}, {b});"));
             }
             Stmt::Barrier => self.barrier(),
-            Stmt::Let(..) | Stmt::Advance(..) | Stmt::Allocate(_) | Stmt::Hole(_) => {}
+            Stmt::Let(..) | Stmt::Advance(..) | Stmt::Allocate(_) | Stmt::Loan { .. } | Stmt::Hole(_) => {}
         }
     }
 

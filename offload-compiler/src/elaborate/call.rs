@@ -16,8 +16,9 @@ impl<'a> Elaborator<'a> {
     pub fn call(&mut self, call: &'a Call) -> Value<'a> {
         let slot = call.callee.map_or(&Slot::Plain, |slot| self.slot(slot));
         let (receiver, rest) = call.args.split_at(usize::from(call.is_method));
-        let mut args: Vec<_> = receiver.iter().map(|receiver| self.lazy(receiver)).collect();
         let routine = if let Slot::Routine(routine) = slot { Some(self.routine(*routine)) } else { None };
+        let mutates = routine.map_or_else(|| vocabulary::mutates(&call.name), |unit| unit.source.mutates_receiver);
+        let mut args: Vec<_> = receiver.iter().map(|receiver| self.borrowed(receiver, mutates)).collect();
         if call.is_method {
             // A receiver that is taken by value is read before the arguments are evaluated.
             let by_value = match routine {

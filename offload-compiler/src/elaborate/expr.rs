@@ -81,17 +81,13 @@ impl<'a> Elaborator<'a> {
                 let base = self.lazy(base);
                 self.field(base, name)
             }
-            Kind::Index(base, index) => {
-                let base = self.lazy(base);
-                let index = self.subscript(index);
-                self.index(base, index)
-            }
+            Kind::Index(base, index) => self.indexed(base, index, Some(true)),
             Kind::Range { start, end, inclusive } => {
                 let [start, end] = [start, end].map(|bound| bound.as_ref().map(|bound| self.scalar(bound)));
                 Value::Range { start, end, inclusive: *inclusive }
             }
             Kind::Borrow { place, mutable } => {
-                let mut place = self.lazy(place);
+                let mut place = self.borrowed(place, *mutable);
                 if *mutable {
                     self.borrow_mut(&place);
                     place = self.temporary(place);

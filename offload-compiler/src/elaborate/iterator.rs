@@ -127,6 +127,9 @@ impl<'a> Elaborator<'a> {
             }
             Items::Elements(slice, by_reference) => {
                 let element = self.element(slice, k);
+                if let (Some(mutable), true) = (by_reference, slice.whole) {
+                    self.note_loan(&element, *mutable);
+                }
                 by_reference
                     .map_or_else(|| self.load(element.clone()), |mutable| Value::reference(element.clone(), mutable))
             }

@@ -13,6 +13,7 @@ mod expr;
 mod fold;
 mod iterator;
 mod join;
+mod loans;
 mod operator;
 mod option;
 mod parallel;
@@ -66,6 +67,8 @@ struct Elaborator<'a> {
     inlining: Vec<*const Unit>,
     routines: HashMap<usize, &'a Unit>,
     captures: Vec<Value<'a>>,
+    /// The containers whose loans are noted.
+    lendable: Vec<ArrayId>,
     targets: HashMap<TargetId, fold::Accumulator<'a>>,
     /// The offloaded loops around this point, outermost first.
     enclosing: Vec<parallel::Enclosing>,
@@ -92,6 +95,7 @@ pub(crate) fn elaborate(unit: &Unit, typed: bool) -> (Program, Vec<Problem>) {
         inlining: Vec::new(),
         routines: HashMap::new(),
         captures: Vec::new(),
+        lendable: Vec::new(),
         targets: HashMap::new(),
         enclosing: Vec::new(),
     };
@@ -100,6 +104,7 @@ pub(crate) fn elaborate(unit: &Unit, typed: bool) -> (Program, Vec<Problem>) {
         this.captures.push(value);
         this.program.hoisted.extend(capture.is_hoisted.then_some(index));
     }
+    this.find_lendable();
     let args = source.params.iter().map(|_| this.unknown()).collect();
     this.invoke(Frame::new(unit, 0), &source.params, &source.body, args);
     let mut body = std::mem::take(&mut this.block);

@@ -72,6 +72,7 @@ impl<'a> Elaborator<'a> {
     pub fn compound(&mut self, op: BinOp, target: Value<'a>, value: Value<'a>, slot: Option<SlotId>) {
         let name = format!("{}_assign", op.spelling().1);
         if let Some(routine) = self.overload(&name, slot, &target) {
+            self.note_loan(&target, true);
             return drop(self.inline(routine, vec![Value::reference(target, true), value]));
         }
         let target = self.peel(target);

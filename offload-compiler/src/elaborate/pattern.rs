@@ -124,9 +124,13 @@ impl<'a> Elaborator<'a> {
                 inner.iter().for_each(|inner| self.bind(inner, value.clone(), through));
                 let name = &self.frame.unit.source.locals[*local as usize];
                 let bound = match (mode, through) {
-                    (BindMode::Ref, _) | (BindMode::Value, Some(false)) => Value::reference(value, false),
+                    (BindMode::Ref, _) | (BindMode::Value, Some(false)) => {
+                        self.note_loan(&value, false);
+                        Value::reference(value, false)
+                    }
                     (BindMode::RefMut, _) | (BindMode::Value, Some(true)) => {
                         self.borrow_mut(&value);
+                        self.note_loan(&value, true);
                         Value::reference(value, true)
                     }
                     (BindMode::Value, None) => self.load(value),

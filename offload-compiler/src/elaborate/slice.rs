@@ -133,6 +133,9 @@ impl<'a> Elaborator<'a> {
             let index = self.operand(index);
             (self.binary(BinOp::Lt, index, slice.len), self.element(slice, index))
         };
+        if slice.whole {
+            self.note_loan(&part, mutable);
+        }
         Value::option(exists, Value::reference(part, mutable))
     }
 

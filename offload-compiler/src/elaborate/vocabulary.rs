@@ -33,6 +33,11 @@ pub const CONTAINER: &[&str] = &[
     "windows",
 ];
 
+/// Whether the method `name` of [`CONTAINER`] takes `&mut self`.
+pub(super) fn mutates(name: &str) -> bool {
+    name.contains("_mut") || ["swap", "fill", "copy_from_slice", "reverse"].contains(&name)
+}
+
 /// Those of [`CONTAINER`] that ask only for its shape.
 pub const SHAPE: &[&str] = &["len", "is_empty", "shape", "dim", "nrows", "ncols"];
 

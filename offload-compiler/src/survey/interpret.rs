@@ -1,6 +1,6 @@
 //! The walk over statements.
 
-use super::form::{Form, Interval, Symbol};
+use super::form::{Form, Interval, Symbol, SymbolId};
 use super::integers::{MOST_ITERATIONS, whole_type};
 use super::state::{State, Value};
 use super::{Access, Facts, Inputs, Loop};
@@ -226,26 +226,38 @@ impl<'a> Interpreter<'a, '_> {
         self.state = if reached { state.join(&self.state, &mut self.facts.symbols, fresh) } else { state };
     }
 
+    /// A symbol that runs through `0..count`, and so up to `last` at most.
+    fn counter(&mut self, count: Form, last: i128) -> SymbolId {
+        // Within the loop, a count that is a length or else 0 is the length.
+        let limit = match count.terms[..] {
+            [(symbol, 1)]
+                if let (Symbol { limit: Some(length), is_counter: false, .. }, 0) =
+                    (&self.facts.symbols[symbol], count.constant) =>
+            {
+                length.clone()
+            }
+            _ => count,
+        };
+        let limit = Some(limit.shifted(-1)).filter(|limit| !limit.terms.is_empty());
+        self.facts.symbols.push(Symbol {
+            range: Interval::new(0, last),
+            level: self.depth + 1,
+            limit,
+            is_counter: true,
+        });
+        self.facts.symbols.len() - 1
+    }
+
     fn counted(&mut self, code: &'a For) {
         let form = self.exact(code.count).unwrap_or_else(|| self.fresh(Interval::new(0, MOST_ITERATIONS), self.depth));
         let count = self.range(&form).corners(Interval::point(MOST_ITERATIONS), i128::min);
         if count.hi <= 0 {
             return;
         }
-        // Within the loop, a count that is a length or else 0 is the length.
-        let limit = match form.terms[..] {
-            [(symbol, 1)]
-                if let (Symbol { limit: Some(length), is_counter: false, .. }, 0) =
-                    (&self.facts.symbols[symbol], form.constant) =>
-            {
-                length.clone()
-            }
-            _ => form,
-        };
-        let count_is_affine = limit.terms.iter().all(|term| self.facts.symbols[term.0].is_counter);
-        let (symbol, depth, range) = (self.facts.symbols.len(), self.depth + 1, Interval::new(0, count.hi - 1));
-        let limit = Some(limit.shifted(-1)).filter(|limit| !limit.terms.is_empty());
-        self.facts.symbols.push(Symbol { range, level: depth, limit, is_counter: true });
+        let (symbol, depth) = (self.counter(form, count.hi - 1), self.depth + 1);
+        let Symbol { range, ref limit, .. } = self.facts.symbols[symbol];
+        let count_is_affine =
+            limit.iter().flat_map(|limit| &limit.terms).all(|term| self.facts.symbols[term.0].is_counter);
         (self.values[code.counter.0], self.levels[code.counter.0]) = (Value::Int(Form::symbol(symbol)), depth);
         self.facts.ranges[code.counter.0] = Some(range);
 
@@ -310,9 +322,11 @@ impl<'a> Interpreter<'a, '_> {
         let anywhere = Interval::new(0, u64::MAX.into());
         let mut form = self.congruent(index).unwrap_or_else(|| self.fresh(anywhere, self.depth));
         let mut span = self.exact(index).map_or(anywhere, |index| self.range(&index));
-        if let Stmt::Let(_, Op::AddressOf { len, .. }) = stmt {
-            let last = self.exact(*len).map_or(anywhere.hi, |len| self.range(&len).hi - 1).max(0);
-            let within = self.fresh(Interval::new(0, last), self.depth);
+        if stmt.reach() != Operand::size(1) {
+            // As if a loop went through them.
+            let len = self.exact(stmt.reach()).unwrap_or_else(|| self.fresh(anywhere, self.depth));
+            let last = (self.range(&len).hi - 1).max(0);
+            let within = Form::symbol(self.counter(len, last));
             (form, span.hi) =
                 (form.plus(&within, 1).unwrap_or_else(|| self.fresh(anywhere, self.depth)), span.hi + last);
         }

@@ -213,6 +213,7 @@ impl<'a> Lowering<'a> {
             mentions: self.mentions.iter().map(|mention| mention.within(captures)).collect(),
             targets: self.targets.iter().map(|target| target.ir.clone()).collect(),
             borrows_receiver: false,
+            mutates_receiver: false,
             params,
             body,
         }

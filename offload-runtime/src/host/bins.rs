@@ -9,6 +9,8 @@ use offload_compiler::ty::{Prim, Ty};
 
 /// Copies up to this size cost little beside a stretch's work.
 const SMALL_BYTES: usize = 4 << 10;
+/// Processors fetch cache lines in pairs.
+const LINE_PAIR_BYTES: usize = 128;
 
 /// One stretch's elements of a target.
 pub struct Bins<'a, C: Viewed + ?Sized> {
@@ -69,7 +71,7 @@ pub fn starting_bins<C: Viewed<Element: Offload> + ?Sized>(
     division: &Division,
 ) -> Vec<C::Element> {
     let wanted = match spec.op {
-        _ if division.stretches == 1 => return Vec::new(),
+        _ if division.split.is_none() => return Vec::new(),
         Reduction::Sum | Reduction::Product | Reduction::Xor => target.len.min(1),
         _ => target.len,
     };
@@ -78,6 +80,7 @@ pub fn starting_bins<C: Viewed<Element: Offload> + ?Sized>(
 }
 
 /// A stretch's elements.
+#[inline(never)]
 pub fn begin_bins<'a, C: Viewed<Element: Offload> + ?Sized>(
     target: View<'a, C, Disjoint>,
     start: &[C::Element],
@@ -86,13 +89,16 @@ pub fn begin_bins<'a, C: Viewed<Element: Offload> + ?Sized>(
 ) -> Bins<'a, C> {
     let mut copy = Vec::new();
     if stretch.number > 0 {
-        copy = start.to_vec();
+        // The spare room keeps other threads' copies out of its cache lines.
+        copy.reserve_exact(target.len + LINE_PAIR_BYTES.div_ceil(size_of::<C::Element>().max(1)));
+        copy.extend_from_slice(start);
         if let (Some(identity), Reduction::Sum | Reduction::Product | Reduction::Xor) = (copy.first_mut(), spec.op) {
             for (offset, prim) in leaves_of(&C::Element::ty(), spec).into_iter().flatten() {
                 // SAFETY: the leaf lies within the element.
                 unsafe { write_identity(prim, spec.op, std::ptr::from_mut(identity).cast::<u8>().add(offset)) };
             }
-            copy = vec![*identity; target.len];
+            let identity = *identity;
+            copy.resize(target.len, identity);
         }
     }
     let view = if stretch.number == 0 { target } else { target.over(copy.as_mut_ptr()) };

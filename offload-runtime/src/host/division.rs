@@ -1,35 +1,45 @@
 //! A loop cut into stretches, and the running of them.
 
-use super::Counter;
 use super::output::{self, Holding, Printed};
 use super::panics::{self, Caught};
+use super::{Counter, crew};
 use crate::cuda::lock;
-use rayon::prelude::*;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 /// How one run of a loop is cut up.
-#[derive(Clone, Copy)]
 pub struct Division {
     pub(super) count: u64,
-    pub(super) stretches: usize,
-    /// If more than 1, each iteration makes this many stretches, which share its inner loop.
-    pub(super) parts: u64,
-    pub(super) in_parallel: bool,
+    /// `None` if it stays whole.
+    pub(super) split: Option<Split>,
+}
+
+/// A loop in several stretches.
+pub(super) struct Split {
+    pub count: u64,
+    pub stretches: usize,
+    /// The parts that each shared inner loop is cut into. Those beyond this list stay whole.
+    pub parts: Vec<u64>,
+    pub in_parallel: bool,
     /// Gets the nanoseconds that the middle stretch takes.
-    pub(super) pace: Option<&'static AtomicU32>,
+    pub pace: &'static AtomicU32,
 }
 
 /// The iterations that one call of the closure runs.
-pub struct Stretch {
+pub struct Stretch<'a> {
     /// Their positions.
     pub iterations: Range<u64>,
     /// Its position among the stretches. The first one's folds start from the values before the loop.
     pub(super) number: usize,
-    parts: u64,
+    /// Its part of each shared inner loop, as fractions of [`WHOLE`].
+    shares: &'a [Range<u64>],
 }
+
+/// A power of two, so that finding a share takes no division.
+const WHOLE: u64 = 1 << 32;
 
 /// Where piece `at` of `pieces` begins.
 #[inline]
@@ -37,14 +47,12 @@ fn edge(count: u64, at: u64, pieces: u64) -> u64 {
     (u128::from(count) * u128::from(at) / u128::from(pieces)) as u64
 }
 
-/// The part of an inner loop's `range` that is this stretch's.
+/// This stretch's part of `range`, which is that of the shared inner loop at position `level`.
 #[inline]
-pub fn share<T: Counter>(range: Range<T>, stretch: &Stretch) -> Range<T> {
-    if stretch.parts == 1 || range.is_empty() {
-        return range;
-    }
-    let (count, part) = (range.start.until(range.end), stretch.number as u64 % stretch.parts);
-    range.start.after(edge(count, part, stretch.parts))..range.start.after(edge(count, part + 1, stretch.parts))
+pub fn share<T: Counter>(range: Range<T>, stretch: &Stretch, level: usize) -> Range<T> {
+    let Some(share) = stretch.shares.get(level).filter(|_| !range.is_empty()) else { return range };
+    let count = range.start.until(range.end);
+    range.start.after(edge(count, share.start, WHOLE))..range.start.after(edge(count, share.end, WHOLE))
 }
 
 /// What the scans have made of the stretches before this one, if there are any.
@@ -53,32 +61,43 @@ pub fn earlier<S: Copy>(prefixes: &[S], stretch: &Stretch) -> Option<S> {
     prefixes.get(stretch.number.wrapping_sub(1)).copied()
 }
 
+impl Stretch<'_> {
+    #[inline]
+    pub(super) fn whole(count: u64) -> Self {
+        Self { iterations: 0..count, number: 0, shares: &[] }
+    }
+}
+
 impl Division {
     #[inline]
     pub(super) fn whole(count: u64) -> Self {
-        Self { count, stretches: 1, parts: 1, in_parallel: false, pace: None }
+        Self { count, split: None }
     }
+}
 
-    fn stretch(&self, number: usize) -> Stretch {
-        let (at, pieces) = (number as u64 / self.parts, self.stretches as u64 / self.parts);
-        Stretch {
+impl Split {
+    /// Calls `run` on the stretch with this `number`, whose digits are its positions along each level.
+    fn on_stretch(&self, number: usize, run: &dyn Fn(Stretch)) {
+        let (mut at, mut pieces, mut shares) = (number as u64, self.stretches as u64, Vec::new());
+        for &parts in self.parts.iter().rev() {
+            // Rounding up makes the parts of a count that they divide equal.
+            let [start, end] = [0, 1].map(|next| (WHOLE * (at % parts + next)).div_ceil(parts));
+            shares.insert(0, start..end);
+            (at, pieces) = (at / parts, pieces / parts);
+        }
+        let timed = (number == (self.stretches - 1) / 2).then(Instant::now);
+        run(Stretch {
             iterations: edge(self.count, at, pieces)..edge(self.count, at + 1, pieces),
             number,
-            parts: self.parts,
+            shares: &shares,
+        });
+        if let Some(start) = timed {
+            self.pace.store(start.elapsed().as_nanos().try_into().unwrap_or(u32::MAX), Relaxed);
         }
     }
 
     /// Runs all stretches, and merges their states in order.
-    #[inline]
     pub(super) fn run<S: Send>(&self, run: impl Fn(Stretch) -> S + Sync, merge: impl Fn(&mut S, S)) -> S {
-        if self.stretches == 1 {
-            return run(Stretch { iterations: 0..self.count, number: 0, parts: 1 });
-        }
-        self.run_several(run, merge)
-    }
-
-    #[inline(never)]
-    fn run_several<S: Send>(&self, run: impl Fn(Stretch) -> S + Sync, merge: impl Fn(&mut S, S)) -> S {
         let (states, printed, panic) = self.states(self.stretches, self.in_parallel, run);
         output::release(printed);
         if let Some(panic) = panic {
@@ -113,39 +132,43 @@ impl Division {
         run: impl Fn(Stretch) -> S + Sync,
     ) -> (Vec<S>, Printed, Option<Caught>) {
         let states: Vec<_> = (0..stretches).map(|_| Mutex::new(None)).collect();
-        let (printed, panic) = self.each(stretches, guarded, &|number| {
-            let timed = self.pace.filter(|_| number == (self.stretches - 1) / 2).map(|pace| (pace, Instant::now()));
-            let state = run(self.stretch(number));
-            if let Some((pace, start)) = timed {
-                pace.store(start.elapsed().as_nanos().try_into().unwrap_or(u32::MAX), Relaxed);
-            }
+        let (printed, panic) = self.each(stretches, guarded, &|stretch| {
+            let number = stretch.number;
+            let state = run(stretch);
             *lock(&states[number]) = Some(state);
         });
         (states.into_iter().filter_map(|state| state.into_inner().ok().flatten()).collect(), printed, panic)
     }
 
     /// Returns the prints in order up to the earliest panic, and that panic.
-    fn each(&self, stretches: usize, guarded: bool, run: &(dyn Fn(usize) + Sync)) -> (Printed, Option<Caught>) {
+    fn each(&self, stretches: usize, guarded: bool, run: &(dyn Fn(Stretch) + Sync)) -> (Printed, Option<Caught>) {
+        let run = |number| self.on_stretch(number, run);
         if !guarded {
             (0..stretches).for_each(run);
             return (Vec::new(), None);
         }
         panics::install_hook();
         let first_failed = AtomicUsize::new(usize::MAX);
+        let eventful = Mutex::new(BTreeMap::new());
         let attempt = |number: usize| {
             let holding = Holding::start();
             let panic = (number < first_failed.load(Relaxed)).then(|| panics::attempt(|| run(number)).err()).flatten();
             if panic.is_some() {
                 first_failed.fetch_min(number, Relaxed);
             }
-            Some((holding.finish(), panic)).filter(|(printed, panic)| !printed.is_empty() || panic.is_some())
+            let printed = holding.finish();
+            if !printed.is_empty() || panic.is_some() {
+                lock(&eventful).insert(number, (printed, panic));
+            }
         };
-        let eventful: Vec<_> = match self.in_parallel {
-            true => (0..stretches).into_par_iter().filter_map(attempt).collect(),
-            false => (0..stretches).filter_map(attempt).collect(),
-        };
+        if self.in_parallel {
+            // SAFETY: it catches the stretch's panic.
+            unsafe { crew::share_out(stretches, &attempt) }
+        } else {
+            (0..stretches).for_each(attempt);
+        }
         let mut all = Vec::new();
-        for (printed, panic) in eventful {
+        for (printed, panic) in std::mem::take(&mut *lock(&eventful)).into_values() {
             all.extend(printed);
             if panic.is_some() {
                 return (all, panic);

@@ -5,12 +5,14 @@
 //! first pass that finds only what each stretch contributes.
 
 mod bins;
+mod crew;
 mod division;
 mod fold;
 mod leaves;
 mod near;
 pub(crate) mod output;
 mod panics;
+mod position;
 mod source;
 mod view;
 
@@ -19,12 +21,14 @@ use crate::launch::verify::Grouping;
 use crate::launch::{Launch, Memo, count_parallel_loop, report, settings};
 use crate::stats;
 pub use bins::*;
+use division::Split;
 pub use division::{Division, Stretch, earlier, share};
 pub use fold::*;
 pub use near::{Near, near};
 use offload_compiler::host::{Verdict, allows_two_passes};
 use offload_compiler::schedule::Refusal;
 pub use output::print;
+pub use position::*;
 pub use source::*;
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
@@ -58,14 +62,14 @@ pub(crate) enum Manner {
 
 /// A loop that the host must run.
 pub struct Host<'a> {
-    launch: Launch<'a>,
+    launch: &'a Launch<'a>,
     manner: Manner,
 }
 
 /// What the macro knows about the ways to cut a loop up.
 pub struct Cuts {
-    /// The syntax node of the inner loop whose range goes through [`share`], if there is one.
-    pub inner: Option<u32>,
+    /// The syntax nodes of the inner loops whose ranges go through [`share`], outermost first.
+    pub inner: &'static [u32],
     /// Whether it has scans, and then whether they have a first pass.
     pub scans: Scans,
 }
@@ -82,23 +86,29 @@ pub enum Scans {
 
 impl<'a> Host<'a> {
     #[inline]
-    pub(crate) fn new(launch: Launch<'a>, manner: Manner) -> Self {
+    pub(crate) fn new(launch: &'a Launch<'a>, manner: Manner) -> Self {
         Self { launch, manner }
     }
 
     fn verdict(&self) -> Rc<Verdict> {
         let instance = self.launch.instance();
         let test = |memo: &mut Memo<Verdict>| {
-            memo.get(instance, self.launch, |inputs| Ok(instance.plan.test(inputs))).or_raise()
+            memo.get(instance, *self.launch, |inputs| Ok(instance.plan.test(inputs))).or_raise()
         };
         VERDICTS.try_with(|memo| test(&mut memo.borrow_mut())).unwrap_or_else(|_| test(&mut Memo::new()))
+    }
+
+    /// Whether this run is the serial one of `OFFLOAD_VERIFY`.
+    #[inline]
+    pub fn is_rehearsal(&self) -> bool {
+        matches!(self.manner, Manner::Rehearsal(_))
     }
 
     /// Whether the iterations must claim the elements of `capture`.
     #[inline]
     pub(crate) fn claims(&self, capture: usize, is_trusted: bool) -> bool {
         match is_trusted {
-            true => matches!(self.manner, Manner::Rehearsal(_)) && self.verdict().trusted.contains(&capture),
+            true => self.is_rehearsal() && self.verdict().trusted.contains(&capture),
             false => self.verdict().claims.as_ref().is_ok_and(|claims| claims.contains(&capture)),
         }
     }
@@ -106,12 +116,12 @@ impl<'a> Host<'a> {
     /// Cuts `count` iterations into at most `most` stretches.
     #[inline]
     pub fn divide(&self, count: u64, cuts: &Cuts, most: impl FnOnce() -> usize) -> Division {
-        if self.launch.site.is_light && count < TINY && !matches!(self.manner, Manner::Rehearsal(_)) {
+        if self.launch.site.is_light && count < TINY && !self.is_rehearsal() {
             count_parallel_loop();
             return Division::whole(count);
         }
         let verdict = self.verdict();
-        let most = if verdict.work < 2 * GRAIN && !matches!(self.manner, Manner::Rehearsal(_)) { 1 } else { most() };
+        let most = if verdict.work < 2 * GRAIN && !self.is_rehearsal() { 1 } else { most() };
         self.divide_by(&verdict, count, cuts, most as u64)
     }
 
@@ -133,14 +143,31 @@ impl<'a> Host<'a> {
             _ => verdict.work / GRAIN,
         };
         let wanted = wanted.clamp(1, most);
-        let parts =
-            if cuts.inner.is_some() && cuts.inner == verdict.inner { (wanted / count.max(1)).max(1) } else { 1 };
-        let stretches = (wanted.min(count) * parts).max(1) as usize;
+        let parts = self.parts(verdict, cuts, wanted / count.max(1));
+        let tiles: u64 = parts.iter().product();
+        let stretches = ((wanted / tiles).min(count).max(1) * tiles) as usize;
         // A count of statements cannot tell vectorised sums from sines, but the last run's time can.
         let pace = &self.launch.site.pace;
         let is_long = stretches >= MANY_STRETCHES || u64::from(pace.load(Relaxed)) * stretches as u64 > WAKING;
         let in_parallel = matches!(self.manner, Manner::Threads) && verdict.claims.is_ok() && is_long;
-        Division { count, stretches, parts, in_parallel, pace: Some(pace) }
+        Division { count, split: (stretches > 1).then_some(Split { count, stretches, parts, in_parallel, pace }) }
+    }
+
+    /// Into how many parts each of `cuts.inner` is cut, where `each` stretches are wanted for each outer iteration.
+    fn parts(&self, verdict: &Verdict, cuts: &Cuts, each: u64) -> Vec<u64> {
+        if self.is_tiled(verdict, cuts) {
+            let parts = |node: &u32| verdict.tiles.iter().find(|tile| tile.0 == *node).map_or(1, |tile| tile.1);
+            cuts.inner.iter().map(parts).collect()
+        } else if each > 1 && verdict.inner.is_some_and(|inner| cuts.inner.first() == Some(&inner)) {
+            vec![each]
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn is_tiled(&self, verdict: &Verdict, cuts: &Cuts) -> bool {
+        let can_cut = verdict.tiles.iter().all(|(node, _)| cuts.inner.contains(node));
+        matches!(self.manner, Manner::Threads) && can_cut && !verdict.tiles.is_empty()
     }
 
     fn has_two_passes(&self, cuts: &Cuts) -> bool {
@@ -156,12 +183,10 @@ impl<'a> Host<'a> {
         first_pass: impl Fn(Stretch) -> S + Sync,
         merge: impl Fn(&mut S, S),
     ) -> Vec<S> {
-        if division.stretches == 1 {
-            return Vec::new();
-        }
+        let Some(split) = &division.split else { return Vec::new() };
         let _measurement = self.measure(0);
         // Only the whole body can show which iteration is the first to panic.
-        division.prefixes(first_pass, merge).unwrap_or_else(|| {
+        split.prefixes(first_pass, merge).unwrap_or_else(|| {
             *division = Division::whole(division.count);
             Vec::new()
         })
@@ -176,33 +201,53 @@ impl<'a> Host<'a> {
         run: impl Fn(Stretch) -> S + Sync,
         merge: impl Fn(&mut S, S),
     ) -> S {
+        if division.split.is_some() || report::is_heard() {
+            return self.run_at_length(division, cuts, run, merge);
+        }
+        run(Stretch::whole(division.count))
+    }
+
+    /// Kept apart, so that a tiny loop pays for none of it.
+    #[inline(never)]
+    fn run_at_length<S: Send>(
+        &self,
+        division: &Division,
+        cuts: &Cuts,
+        run: impl Fn(Stretch) -> S + Sync,
+        merge: impl Fn(&mut S, S),
+    ) -> S {
         if report::is_heard() {
             self.tell(division, cuts);
         }
         let _measurement = self.measure(1);
-        division.run(run, merge)
+        match &division.split {
+            Some(split) => split.run(run, merge),
+            None => run(Stretch::whole(division.count)),
+        }
     }
 
     #[inline]
     fn measure(&self, calls: u64) -> Option<report::Measurement<'a>> {
-        (settings().report && !matches!(self.manner, Manner::Rehearsal(_)))
-            .then(|| report::Measurement::start(self.launch, calls))
+        (settings().report && !self.is_rehearsal()).then(|| report::Measurement::start(*self.launch, calls))
     }
 
     #[cold]
     fn tell(&self, division: &Division, cuts: &Cuts) {
         let has_scans = !matches!(cuts.scans, Scans::Absent);
+        let shared = division.split.as_ref().filter(|split| split.in_parallel);
+        let cuts_inner = shared.is_some_and(|split| !split.parts.is_empty());
         let (device, how) = match self.manner {
             Manner::Rehearsal(_) => return,
             Manner::Serial => ("serial", "on the calling thread"),
             Manner::Threads if has_scans && !self.has_two_passes(cuts) => {
                 ("cpu", "on one thread, as what it scans cannot be found without the rest of the body")
             }
-            Manner::Threads if division.stretches == 1 || !division.in_parallel => ("cpu", "on one thread"),
+            Manner::Threads if shared.is_none() => ("cpu", "on one thread"),
             Manner::Threads if has_scans => ("cpu", "on all threads, in two passes"),
-            Manner::Threads if division.parts > 1 => ("cpu", "on all threads, which share its inner loop too"),
+            Manner::Threads if self.is_tiled(&self.verdict(), cuts) => ("cpu", "on all threads, in tiles"),
+            Manner::Threads if cuts_inner => ("cpu", "on all threads, which share its inner loop too"),
             Manner::Threads => ("cpu", "on all threads"),
         };
-        report::tell_schedule(self.launch, device, how.as_ptr().addr(), None, || vec![how.into()]);
+        report::tell_schedule(*self.launch, device, how.as_ptr().addr(), None, || vec![how.into()]);
     }
 }

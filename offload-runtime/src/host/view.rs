@@ -1,12 +1,13 @@
 //! How a CPU thread sees a captured container: a pointer and a shape, never a whole `&mut [T]`.
 
 use super::Host;
+use super::position::check_index;
 use crate::error::OrRaise;
 use crate::launch::{Read, Write};
-use crate::memory::{Array, Buffer, Container, Data, MAX_RANK};
+use crate::memory::{Array, Buffer, Container, Data};
 use crate::witness::Offload;
 use std::marker::PhantomData;
-use std::ops::{Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// What a view needs to know about its container's type.
@@ -17,48 +18,67 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 )]
 pub trait Viewed: Container {
     /// Whether its elements are always contiguous and in row-major order.
-    const DENSE: bool = true;
+    const DENSE: bool = size_of::<Self::Strides>() == 0;
+    /// Its length, if its type tells it.
+    const LEN: Option<usize>;
     /// What `shape` and `dim` return.
-    type Shape: for<'a> TryFrom<&'a [usize]>;
+    type Shape: Axes;
+    /// A stride for each axis, unless it is dense.
+    type Strides: Axes;
+}
+
+/// A number for each axis.
+pub trait Axes: Copy + AsRef<[usize]> {
+    /// From the number of each.
+    fn from_fn(number: impl FnMut(usize) -> usize) -> Self;
+}
+
+impl<const RANK: usize> Axes for [usize; RANK] {
+    #[inline(always)]
+    fn from_fn(number: impl FnMut(usize) -> usize) -> Self {
+        std::array::from_fn(number)
+    }
 }
 
 macro_rules! viewed {
-    ($([$($generics:tt)*] $type:ty => $shape:ty, $dense:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty => $shape:ty, $strides:ty, $len:expr;)*) => {$(
         impl<$($generics)*> Viewed for $type {
-            const DENSE: bool = $dense;
+            const LEN: Option<usize> = $len;
             type Shape = $shape;
+            type Strides = $strides;
         }
     )*};
 }
 
 viewed! {
-    [T] [T] => [usize; 1], true;
-    [T] Vec<T> => [usize; 1], true;
-    [T] Box<[T]> => [usize; 1], true;
-    [T, const N: usize] [T; N] => [usize; 1], true;
-    [T] crate::OnDevice<T> => [usize; 1], true;
-    [T: Offload, const RANK: usize] Array<T, RANK> => [usize; RANK], true;
-    [C: Viewed + ?Sized] &C => C::Shape, C::DENSE;
-    [C: Viewed + ?Sized] &mut C => C::Shape, C::DENSE;
-    [C: Viewed + ?Sized, const EXCLUSIVE: bool] Data<'_, C, EXCLUSIVE> => C::Shape, C::DENSE;
+    [T] [T] => [usize; 1], [usize; 0], None;
+    [T] Vec<T> => [usize; 1], [usize; 0], None;
+    [T] Box<[T]> => [usize; 1], [usize; 0], None;
+    [T, const N: usize] [T; N] => [usize; 1], [usize; 0], Some(N);
+    [T] crate::OnDevice<T> => [usize; 1], [usize; 0], None;
+    [T: Offload, const RANK: usize] Array<T, RANK> => [usize; RANK], [usize; 0], None;
+    [C: Viewed + ?Sized] &C => C::Shape, C::Strides, C::LEN;
+    [C: Viewed + ?Sized] &mut C => C::Shape, C::Strides, C::LEN;
+    [C: Viewed + ?Sized, const EXCLUSIVE: bool] Data<'_, C, EXCLUSIVE> => C::Shape, C::Strides, C::LEN;
 }
 
 #[cfg(feature = "ndarray")]
 macro_rules! ndarrays {
     ($($rank:literal)*) => {$(viewed! {
-        [T] ndarray::ArrayRef<T, ndarray::Dim<[usize; $rank]>> => [usize; $rank], false;
-        [T, S: ndarray::Data<Elem = T>] ndarray::ArrayBase<S, ndarray::Dim<[usize; $rank]>, T> => [usize; $rank], false;
+        [T] ndarray::ArrayRef<T, ndarray::Dim<[usize; $rank]>> => [usize; $rank], [usize; $rank], None;
+        [T, S: ndarray::Data<Elem = T>] ndarray::ArrayBase<S, ndarray::Dim<[usize; $rank]>, T> => [usize; $rank], [usize; $rank], None;
     })*};
 }
 #[cfg(feature = "ndarray")]
 ndarrays!(1 2 3 4 5 6);
 
 /// A container's elements, which `A` guards. It can be written if `A` is not [`ReadOnly`].
-pub struct View<'a, C: Container + ?Sized, A> {
+pub struct View<'a, C: Viewed + ?Sized, A> {
     pub(super) base: *mut C::Element,
     pub(super) len: usize,
-    shape: [usize; MAX_RANK],
-    strides: [isize; MAX_RANK],
+    shape: C::Shape,
+    /// In elements, modulo 2^64.
+    strides: C::Strides,
     pub(super) access: A,
     borrow: PhantomData<&'a ()>,
 }
@@ -138,18 +158,18 @@ fn claim(words: &[AtomicU64], name: &str, iteration: u64, elements: Range<usize>
     }
 }
 
-impl<C: Container + ?Sized, A: Copy> Clone for View<'_, C, A> {
+impl<C: Viewed + ?Sized, A: Copy> Clone for View<'_, C, A> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<C: Container + ?Sized, A: Copy> Copy for View<'_, C, A> {}
+impl<C: Viewed + ?Sized, A: Copy> Copy for View<'_, C, A> {}
 
 // SAFETY: threads share only elements that none of them writes, or atomics.
-unsafe impl<C: Container<Element: Sync> + ?Sized, A: Sync> Sync for View<'_, C, A> {}
+unsafe impl<C: Viewed<Element: Sync> + ?Sized, A: Sync> Sync for View<'_, C, A> {}
 // SAFETY: as above.
-unsafe impl<C: Container<Element: Sync> + ?Sized, A: Sync> Send for View<'_, C, A> {}
+unsafe impl<C: Viewed<Element: Sync> + ?Sized, A: Sync> Send for View<'_, C, A> {}
 
 /// The elements of a container that is only read.
 #[inline(always)]
@@ -208,45 +228,35 @@ pub fn claiming<'a, C: Viewed + ?Sized>(
 impl<'a, C: Viewed + ?Sized, A: Access> View<'a, C, A> {
     #[inline(always)]
     pub(super) unsafe fn of(buffer: Buffer<'a>, write: bool, access: A) -> Self {
-        let mut view = Self {
-            base: std::ptr::null_mut(),
-            len: buffer.len(),
-            shape: [0; MAX_RANK],
-            strides: [0; MAX_RANK],
-            access,
-            borrow: PhantomData,
-        };
-        view.shape[..C::RANK].copy_from_slice(&buffer.shape()[..C::RANK]);
         // SAFETY: the caller's.
-        unsafe {
+        let (base, strides) = unsafe {
             if C::DENSE {
-                view.base = buffer.value(write).or_raise().cast();
+                (buffer.value(write).or_raise(), Axes::from_fn(|_| 0))
             } else {
                 let host = buffer.on_host(write).or_raise();
-                (view.base, view.strides) = (host.base.cast(), host.strides);
+                (host.base, Axes::from_fn(|axis| host.strides[axis].cast_unsigned()))
             }
-        }
-        view
+        };
+        let shape = Axes::from_fn(|axis| buffer.shape()[axis]);
+        Self { base: base.cast(), len: buffer.len(), shape, strides, access, borrow: PhantomData }
     }
 
-    /// The same shape over other, dense elements.
-    pub(super) fn over(mut self, base: *mut C::Element) -> Self {
-        self.base = base;
-        (0..C::RANK)
-            .for_each(|axis| self.strides[axis] = self.shape[axis + 1..C::RANK].iter().product::<usize>() as isize);
-        self
+    /// The same shape over other elements. It is dense.
+    pub(super) fn over(self, base: *mut C::Element) -> Self {
+        Self { base, ..self }
     }
 
     #[inline]
     #[track_caller]
-    fn element(&self, position: &[usize], writes: bool) -> *mut C::Element {
+    pub(super) fn element(&self, position: &[usize], writes: bool) -> *mut C::Element {
         let (mut flat, mut offset) = (0, 0);
         for (axis, &at) in position.iter().enumerate() {
-            let len = if position.len() == 1 { self.len } else { self.shape[axis] };
-            if at >= len {
-                out_of_bounds(len, at);
-            }
-            (flat, offset) = (flat * len + at, offset + at as isize * self.strides[axis]);
+            let len = if position.len() == 1 { self.len() } else { self.shape.as_ref()[axis] };
+            check_index(len, at);
+            (flat, offset) = (
+                flat * len + at,
+                offset + at as isize * self.strides.as_ref().get(axis).map_or(0, |stride| stride.cast_signed()),
+            );
         }
         self.access.touch(flat..flat + 1, writes);
         // SAFETY: each position is within its axis.
@@ -256,7 +266,7 @@ impl<'a, C: Viewed + ?Sized, A: Access> View<'a, C, A> {
     /// The number of elements.
     #[inline]
     pub fn len(&self) -> usize {
-        self.len
+        C::LEN.unwrap_or(self.len)
     }
 
     /// Whether there are none.
@@ -268,7 +278,7 @@ impl<'a, C: Viewed + ?Sized, A: Access> View<'a, C, A> {
     /// The length of each axis.
     #[inline]
     pub fn shape(&self) -> C::Shape {
-        self.shape[..C::RANK].try_into().unwrap_or_else(|_| unreachable!("a shape has a length for each axis"))
+        self.shape
     }
 
     /// The lengths of two axes.
@@ -280,13 +290,13 @@ impl<'a, C: Viewed + ?Sized, A: Access> View<'a, C, A> {
     /// The length of the first axis.
     #[inline]
     pub fn nrows(&self) -> usize {
-        self.shape[0]
+        self.shape.as_ref()[0]
     }
 
     /// The length of the second axis.
     #[inline]
     pub fn ncols(&self) -> usize {
-        self.shape[1]
+        self.shape.as_ref()[1]
     }
 
     /// All elements, at rank 1.
@@ -296,8 +306,8 @@ impl<'a, C: Viewed + ?Sized, A: Access> View<'a, C, A> {
         View {
             base: self.base,
             len: self.len,
-            shape: [self.len; MAX_RANK],
-            strides: self.strides,
+            shape: [self.len],
+            strides: [],
             access: self.access,
             borrow: PhantomData,
         }
@@ -375,78 +385,3 @@ impl<T, F: Fn(usize) -> T> DoubleEndedIterator for Lazily<F> {
 }
 
 impl<T, F: Fn(usize) -> T> ExactSizeIterator for Lazily<F> {}
-
-#[cold]
-#[track_caller]
-fn out_of_bounds(len: usize, at: usize) -> ! {
-    panic!("index out of bounds: the len is {len} but the index is {at}")
-}
-
-/// What can index a view.
-#[diagnostic::on_unimplemented(
-    message = "the type `[{T}]` cannot be indexed by `{Self}`",
-    label = "indices are of type `usize`"
-)]
-pub trait Position<T> {
-    /// An element, or a slice of them.
-    type Output: ?Sized;
-
-    /// Checks the position, and returns where it points.
-    fn locate<C: Viewed<Element = T> + ?Sized, A: Access>(self, view: &View<C, A>, writes: bool) -> *mut Self::Output;
-}
-
-macro_rules! positions {
-    ($([$($generics:tt)*] $type:ty => |$at:ident, $view:ident, $writes:ident| -> $output:ty $body:block)*) => {$(
-        impl<T, $($generics)*> Position<T> for $type {
-            type Output = $output;
-
-            #[inline]
-            #[track_caller]
-            fn locate<C: Viewed<Element = T> + ?Sized, A: Access>(self, $view: &View<C, A>, $writes: bool) -> *mut $output {
-                let $at = self;
-                $body
-            }
-        }
-    )*};
-    (tuples $($type:ty, $rank:literal;)*) => {$(
-        positions!([] $type => |at, view, writes| -> T { view.element(&<[usize; $rank]>::from(at), writes) });
-    )*};
-    (ranges $($type:ty),*) => {$(
-        positions!([] $type => |at, view, writes| -> [T] {
-            // A slice of nothing panics as a slice of elements would, and touches no memory.
-            let (len, view) = (UNITS[..view.len][at.clone()].len(), view.as_slice());
-            let start = if let std::ops::Bound::Included(start) = std::ops::RangeBounds::<usize>::start_bound(&at) { *start } else { 0 };
-            view.access.touch(start..start + len, writes);
-            std::ptr::slice_from_raw_parts_mut(view.base.wrapping_add(start), len)
-        });
-    )*};
-}
-
-const UNITS: &[()] = &[(); usize::MAX];
-
-positions! {
-    [] usize => |at, view, writes| -> T { view.element(&[at], writes) }
-    [const RANK: usize] [usize; RANK] => |at, view, writes| -> T { view.element(&at, writes) }
-}
-positions!(tuples (usize, usize), 2; (usize, usize, usize), 3; (usize, usize, usize, usize), 4;);
-positions!(ranges Range<usize>, RangeFrom<usize>, RangeTo<usize>, RangeFull, RangeInclusive<usize>, RangeToInclusive<usize>);
-
-impl<C: Viewed + ?Sized, A: Access, P: Position<C::Element>> Index<P> for View<'_, C, A> {
-    type Output = P::Output;
-
-    #[inline]
-    #[track_caller]
-    fn index(&self, at: P) -> &P::Output {
-        // SAFETY: it is in range, and no other iteration writes it.
-        unsafe { &*at.locate(self, false) }
-    }
-}
-
-impl<C: Viewed + ?Sized, A: Exclusive, P: Position<C::Element>> IndexMut<P> for View<'_, C, A> {
-    #[inline]
-    #[track_caller]
-    fn index_mut(&mut self, at: P) -> &mut P::Output {
-        // SAFETY: it is in range, and no other iteration touches it.
-        unsafe { &mut *at.locate(self, true) }
-    }
-}

@@ -15,6 +15,17 @@ pub struct Runs {
     verification: Option<Box<Verification>>,
 }
 
+impl Drop for Runs {
+    /// Small enough to inline, as the fields' own drop code is not.
+    #[inline]
+    fn drop(&mut self) {
+        #[cold]
+        #[inline(never)]
+        fn abandon(_: Box<Verification>) {}
+        self.verification.take().into_iter().for_each(abandon);
+    }
+}
+
 /// What the code of a region does next.
 pub enum Step {
     /// Repeats the exchanges at these positions of `swaps`.
@@ -76,37 +87,42 @@ impl Runs {
 impl<'a> Launch<'a> {
     /// Runs a loop on the GPU, or returns the host that must run it now.
     #[inline(always)]
-    pub fn next_host(self, runs: &mut Runs) -> Option<Host<'a>> {
+    pub fn next_host(&'a self, runs: &mut Runs) -> Option<Host<'a>> {
+        self.next_manner(runs).map(|manner| Host::new(self, manner))
+    }
+
+    #[inline(always)]
+    fn next_manner(&self, runs: &mut Runs) -> Option<Manner> {
         if runs.are_over() {
             return None;
         }
-        if settings().verify { self.next_host_verified(runs) } else { self.perform(runs) }
+        if settings().verify { self.next_manner_verified(runs) } else { self.perform(runs) }
     }
 
     #[cold]
-    fn next_host_verified(self, runs: &mut Runs) -> Option<Host<'a>> {
+    fn next_manner_verified(&self, runs: &mut Runs) -> Option<Manner> {
         // A loop within a region's rehearsal is part of that.
         if runs.verification.is_none() && Grouping::current().is_some() {
             runs.has_run = true;
         } else {
-            runs.verify(self, &[])?;
+            runs.verify(*self, &[])?;
         }
-        Grouping::current().map(|grouping| Host::new(self, Manner::Rehearsal(grouping))).or_else(|| self.perform(runs))
+        Grouping::current().map(Manner::Rehearsal).or_else(|| self.perform(runs))
     }
 
     #[inline(always)]
-    fn perform(self, runs: &mut Runs) -> Option<Host<'a>> {
+    fn perform(&self, runs: &mut Runs) -> Option<Manner> {
         runs.has_run = true;
         match runs.target() {
             Target::Gpu(gpu) => self.loop_on(gpu, runs),
-            Target::Cpu => Some(Host::new(self, Manner::Threads)),
-            Target::Serial => Some(Host::new(self, Manner::Serial)),
+            Target::Cpu => Some(Manner::Threads),
+            Target::Serial => Some(Manner::Serial),
         }
     }
 
-    fn loop_on(self, gpu: &'static Gpu, runs: &mut Runs) -> Option<Host<'a>> {
-        match runs.launch(self, gpu) {
-            Ok(_) => return self.next_host(runs),
+    fn loop_on(&self, gpu: &'static Gpu, runs: &mut Runs) -> Option<Manner> {
+        match runs.launch(*self, gpu) {
+            Ok(_) => return self.next_manner(runs),
             Err(Refusal::Unsuited(why)) => {
                 self.site.say_once(format_args!("this loop runs on CPU threads, because {why}"))
             }
@@ -114,7 +130,7 @@ impl<'a> Launch<'a> {
             Err(Refusal::Dependent(_)) => {}
         }
         runs.on_gpu = false;
-        Some(Host::new(self, Manner::Threads))
+        Some(Manner::Threads)
     }
 
     /// Runs a region as one kernel, or has the host run it. `swaps` are the pairs of captures that it exchanges.

@@ -20,7 +20,7 @@ thread_local! {
 
 /// Into how many stretches a rehearsal divides a short loop and a long one.
 #[derive(Clone, Copy)]
-pub(crate) struct Grouping(usize, usize);
+pub(crate) struct Grouping(u16, u16);
 
 const AS_WRITTEN: &[Grouping] = &[Grouping(1, 1)];
 /// A long sum that is taken in one stretch is much less accurate than any device's.
@@ -33,7 +33,7 @@ impl Grouping {
     }
 
     pub fn stretches(self, count: u64) -> u64 {
-        (if count < 1024 { self.0 } else { self.1 }) as u64
+        u64::from(if count < 1024 { self.0 } else { self.1 })
     }
 }
 

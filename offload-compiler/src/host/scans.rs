@@ -1,51 +1,14 @@
-//! What CPU threads need to know about a loop: whether it can be split, and how its scans take two passes.
+//! How a loop's scans take two passes on CPU threads.
 //!
 //! The host runs the user's own statements, so the first pass of a scan is the body with some of them left out. The macro
 //! chooses those without types, from [`first_pass`]. At run time [`allows_two_passes`] checks for what it could not see.
 
 use crate::check::taint::Taint;
-use crate::ir::{ArrayId, For, Independence, Op, Order, Origin, Program, Root, Statement, Stmt, Storage};
-use crate::schedule::{self, Refusal, nest};
-use crate::survey::Facts;
+use crate::ir::{ArrayId, For, Op, Order, Origin, Program, Root, Statement, Stmt, Storage};
+use crate::schedule;
 use crate::walk;
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
-
-/// What the launch test says about a loop on the host.
-pub struct Verdict {
-    /// A guess at the statements that it runs.
-    pub work: u64,
-    /// The captures whose elements its iterations must claim, or why they must run in order.
-    pub claims: Result<Vec<usize>, Refusal>,
-    /// The captures for which only `unsafe(independent)` vouches.
-    pub trusted: Vec<usize>,
-    /// The syntax node of the loop that ends its body, if the iterations of that are independent too.
-    pub inner: Option<u32>,
-}
-
-pub(crate) fn verdict(program: &Program, facts: &Facts) -> Verdict {
-    let mut verdict = Verdict { work: facts.work, claims: Ok(Vec::new()), trusted: Vec::new(), inner: None };
-    let reached = schedule::main_loop(program).filter(|code| facts.loops.contains_key(&code.counter));
-    let Some((code, directive)) = reached.and_then(|code| Some((code, code.parallel.as_ref()?))) else {
-        return verdict;
-    };
-    let captures = |arrays: Vec<ArrayId>| {
-        let capture =
-            |array: ArrayId| if let Storage::Capture(capture) = program[array].storage { Some(capture) } else { None };
-        arrays.into_iter().filter_map(capture).collect()
-    };
-    let is_free = |code: &For| {
-        facts.loops.contains_key(&code.counter) && facts.conflicts(program, code.counter, directive).is_empty()
-    };
-    verdict.claims = schedule::loops::claims(program, facts, code, directive).map(captures);
-    if directive.independence == Independence::Trusted {
-        verdict.trusted = captures(facts.conflicts(program, code.counter, directive));
-    }
-    if nest::perfect_inner(program, code).is_some_and(|inner| is_free(inner) && is_free(code)) {
-        verdict.inner = code.body.last().map(|inner| inner.at.node);
-    }
-    verdict
-}
 
 /// What the first pass of a loop's scans must and must not run, by syntax nodes.
 #[derive(Default)]

@@ -1,0 +1,88 @@
+//! What CPU threads need to know about a loop: whether it can be split, along which levels, and how its scans run.
+
+mod scans;
+mod tiles;
+
+use crate::ir::{ArrayId, For, Independence, Program, Storage, VarId};
+use crate::schedule::{self, Refusal, nest};
+use crate::survey::Facts;
+pub(crate) use scans::first_pass;
+pub use scans::{FirstPass, allows_two_passes};
+
+/// What the launch test says about a loop on the host.
+pub struct Verdict {
+    /// A guess at the statements that it runs.
+    pub work: u64,
+    /// The captures whose elements its iterations must claim, or why they must run in order.
+    pub claims: Result<Vec<usize>, Refusal>,
+    /// The captures for which only `unsafe(independent)` vouches.
+    pub trusted: Vec<usize>,
+    /// The syntax node of the loop that ends its body, if the iterations of that are independent too.
+    pub inner: Option<u32>,
+    /// The inner loops that are best cut up for the cache's sake: each one's syntax node, and its number of parts.
+    pub tiles: Vec<(u32, u64)>,
+}
+
+/// The arrays through which the iterations of the loop with `counter`, in the main loop's nest, may depend on each other.
+fn conflicts(program: &Program, facts: &Facts, counter: VarId) -> Vec<ArrayId> {
+    let directive = schedule::main_loop(program).and_then(|code| code.parallel.as_ref());
+    directive.map_or(Vec::new(), |directive| facts.conflicts(program, counter, directive))
+}
+
+/// `with_loans` is `program` with the references that the host makes, if it makes any.
+pub(crate) fn verdict<'a>(
+    program: &'a Program,
+    with_loans: Option<&'a Program>,
+    survey: impl Fn(&'a Program) -> Facts<'a>,
+) -> Verdict {
+    let facts = &survey(program);
+    let mut verdict =
+        Verdict { work: facts.work, claims: Ok(Vec::new()), trusted: Vec::new(), inner: None, tiles: Vec::new() };
+    let is_reached = |code: &For| facts.loops.contains_key(&code.counter);
+    let reached = schedule::main_loop(program).filter(|code| is_reached(code));
+    let Some((code, directive)) = reached.and_then(|code| Some((code, code.parallel.as_ref()?))) else {
+        return verdict;
+    };
+    let is_checked = directive.independence == Independence::Checked;
+    let borrowing = with_loans.or(is_checked.then_some(program)).map(|program| {
+        let mut facts = survey(program);
+        // Where claims may be needed, each access makes a reference to its whole element.
+        facts.accesses.iter_mut().filter(|_| is_checked).for_each(|access| access.path = &[]);
+        (program, facts)
+    });
+    let touched = |code: &For| conflicts(program, facts, code.counter);
+    let borrowed =
+        |code: &For| borrowing.as_ref().map_or(Vec::new(), |(program, facts)| conflicts(program, facts, code.counter));
+    let captures = |arrays: Vec<ArrayId>| {
+        let capture =
+            |array: ArrayId| if let Storage::Capture(capture) = program[array].storage { Some(capture) } else { None };
+        arrays.into_iter().filter_map(capture).collect()
+    };
+
+    let (in_doubt, aliased) = (touched(code), borrowed(code));
+    verdict.claims = schedule::loops::claims(program, facts, code, directive).map(captures);
+    // A claim covers the references into the arrays that need it.
+    if let (Some(&array), Ok(_)) = (aliased.iter().find(|array| !in_doubt.contains(array)), &verdict.claims) {
+        verdict.claims = Err(Refusal::Dependent(format!(
+            "on CPU threads, an iteration's reference into `{}` may cover what another iteration uses; borrow only \
+             the part that is needed",
+            program[array].name
+        )));
+    }
+    if in_doubt.is_empty() && aliased.is_empty() {
+        let is_free = |code: &&For| is_reached(code) && touched(code).is_empty() && borrowed(code).is_empty();
+        let levels: Vec<_> =
+            std::iter::successors(Some(code), |outer| nest::perfect_inner(program, outer).filter(is_free)).collect();
+        verdict.inner = (levels.len() > 1).then(|| node_of_inner(code));
+        verdict.tiles = tiles::choose(program, facts, &levels);
+    }
+    if directive.independence == Independence::Trusted {
+        verdict.trusted = captures(in_doubt);
+    }
+    verdict
+}
+
+/// The syntax node of the loop that ends the body of `outer`.
+fn node_of_inner(outer: &For) -> u32 {
+    outer.body.last().expect("it has an inner loop").at.node
+}

@@ -1,0 +1,117 @@
+//! Indexes a written container on the host without making references that the loop as written does not keep.
+//!
+//! `Index` would lend all of `v[i]` for `v[i].x`, and all of `v[a..]` for `v[a..][..n]`, while other threads write the rest.
+//! The launch test counts only the references that remain.
+
+use crate::bindings::bare;
+use crate::edits::{Edits, Node, Nodes};
+use crate::names;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote_spanned};
+use std::collections::HashSet;
+use syn::spanned::Spanned;
+use syn::visit::Visit;
+use syn::{BinOp, Expr, Pat};
+
+/// Rewrites the indexing of the containers at `mentions`. With `needs_index`, `Index` and `IndexMut` still make
+/// the last step, as only they know for sure whether it writes.
+pub fn index_directly(nodes: &Nodes, mentions: &[Node], needs_index: bool, edits: &mut Edits) {
+    let containers = mentions.iter().map(|&node| nodes.number(bare(nodes.all[node as usize]))).collect();
+    let (written, taken_apart) = Default::default();
+    Finder { nodes, edits, needs_index, containers, written, taken_apart }.visit_expr(nodes.all[0]);
+}
+
+struct Finder<'a, 'b> {
+    nodes: &'a Nodes<'b>,
+    edits: &'a mut Edits,
+    needs_index: bool,
+    containers: HashSet<Node>,
+    /// The places that are assigned or borrowed exclusively, wholly or in part.
+    written: HashSet<Node>,
+    /// The places of which only a part may be used.
+    taken_apart: HashSet<Node>,
+}
+
+impl Finder<'_, '_> {
+    fn node(&self, expr: &Expr) -> Node {
+        self.nodes.number(bare(expr))
+    }
+
+    fn take_apart(&mut self, whole: &Expr, writes: bool) {
+        self.taken_apart.insert(self.node(whole));
+        self.written.extend(writes.then_some(self.node(whole)));
+    }
+}
+
+impl Visit<'_> for Finder<'_, '_> {
+    fn visit_local(&mut self, local: &syn::Local) {
+        let pat = if let Pat::Type(typed) = &local.pat { &typed.pat } else { &local.pat };
+        if let (Some(init), false) = (&local.init, matches!(pat, Pat::Ident(_))) {
+            self.take_apart(&init.expr, false);
+        }
+        syn::visit::visit_local(self, local);
+    }
+
+    fn visit_expr(&mut self, expr: &Expr) {
+        let node = self.nodes.number(expr);
+        let writes = self.written.contains(&node);
+        match expr {
+            Expr::Assign(syn::ExprAssign { left: place, .. })
+            | Expr::Reference(syn::ExprReference { expr: place, mutability: Some(_), .. }) => {
+                _ = self.written.insert(self.node(place))
+            }
+            Expr::Binary(binary) if assigns(&binary.op) => _ = self.written.insert(self.node(&binary.left)),
+            Expr::Field(syn::ExprField { base: whole, .. })
+            | Expr::Match(syn::ExprMatch { expr: whole, .. })
+            | Expr::Let(syn::ExprLet { expr: whole, .. }) => self.take_apart(whole, writes),
+            Expr::Index(index) => {
+                let steps: Vec<_> = std::iter::successors(Some(index), |step| range_step(&step.expr)).collect();
+                if self.containers.contains(&self.node(&steps[steps.len() - 1].expr)) {
+                    let is_raw = !self.needs_index && self.taken_apart.contains(&node);
+                    if is_raw || steps.len() > 1 {
+                        self.edits.change_first(node, move |expr| Expr::Verbatim(place(&expr, is_raw, writes)));
+                    }
+                    return steps.iter().for_each(|step| self.visit_expr(&step.index));
+                }
+                self.take_apart(&index.expr, writes);
+            }
+            _ => {}
+        }
+        syn::visit::visit_expr(self, expr);
+    }
+}
+
+fn assigns(op: &BinOp) -> bool {
+    let text = op.to_token_stream().to_string();
+    text.ends_with('=') && !["==", "!=", "<=", ">="].contains(&&*text)
+}
+
+/// `expr`, if it is `base[a..b]`.
+fn range_step(expr: &Expr) -> Option<&syn::ExprIndex> {
+    match bare(expr) {
+        Expr::Index(index) if matches!(bare(&index.index), Expr::Range(_)) => Some(index),
+        _ => None,
+    }
+}
+
+/// The view at the root of the indexing `expr`, and one position for all of its steps.
+fn flatten(expr: &Expr) -> (&Expr, TokenStream) {
+    let Expr::Index(index) = bare(expr) else { unreachable!("only indexing is flattened") };
+    let position = &index.index;
+    if range_step(&index.expr).is_none() {
+        return (&index.expr, position.to_token_stream());
+    }
+    let ((view, run), rt) = (flatten(&index.expr), names::placed(&names::runtime(), position.span()));
+    (view, quote_spanned!(position.span()=> #rt::host::Within(#run, #position)))
+}
+
+fn place(expr: &Expr, is_raw: bool, writes: bool) -> TokenStream {
+    let ((view, position), [first, last]) = (flatten(expr), names::ends(&expr.to_token_stream()));
+    if !is_raw {
+        return quote_spanned!(last=> #view[#position]);
+    }
+    let rt = names::placed(&names::runtime(), first);
+    let (cells, brackets) =
+        (quote_spanned!(first=> #rt::host::cells(&#view, #writes)), quote_spanned!(last=> [#position]));
+    quote_spanned!(first=> (*#cells #brackets.get()))
+}
