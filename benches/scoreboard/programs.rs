@@ -28,7 +28,7 @@ macro_rules! contend_as_each {
 }
 
 /// Repeating a kernel changes nothing, so this is one round in which `timed` is repeated.
-pub fn time_stream_kernel(len: usize, timed: Kernel) -> Timing {
+fn time_stream_kernel(len: usize, timed: Kernel) -> Timing {
     let mut stream = Stream::<f64>::new(len);
     let (before, after) = Kernel::ROUND.split_at(timed as usize);
     before.iter().for_each(|&kernel| stream.run(kernel));
