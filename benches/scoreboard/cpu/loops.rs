@@ -6,6 +6,7 @@ use crate::{
     harness::{Row, assert_close, measure, measure_queued},
     inputs::below,
     permutations::are_pairs_swapped,
+    primitives::queued_triad,
 };
 use offload::{Array, offload};
 use rayon::prelude::*;
@@ -41,6 +42,7 @@ pub fn tiny(row: &Row) {
             timing
         };
         duel(cell, 0, vec![0.0; len], |a| time(offloaded_triad, a), ("serial", |a| time(serial_triad, a)));
+        cell.contend("offload-array", 0, || offload::on(offload::Device::Cpu, || queued_triad(len, 500)));
     });
 }
 

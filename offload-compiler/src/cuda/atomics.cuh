@@ -54,10 +54,10 @@ template <class T> __device__ inline T atomic_fetch_sub(T* at, T value) {
 
 //@ add_with_carry
 namespace rt {
-// Returns the carry, weighted so that those of different elements do not cancel.
-template <class T> __device__ inline u64 add_with_carry(T* at, T value, bool subtracts) {
+// Returns the carry, weighted so that those of different elements do not cancel. `at` is `element` or its bin.
+template <class T> __device__ inline u64 add_with_carry(T* at, const T* element, T value, bool subtracts) {
   const T old = subtracts ? atomic_fetch_sub(at, value) : atomic_fetch_add(at, value);
-  const u64 mixed = u64(at) * 0x9e3779b97f4a7c15;
+  const u64 mixed = u64(element) * 0x9e3779b97f4a7c15;
   return carry(subtracts ? sub_overflows(old, value) : add_overflows(old, value), (value < 0) != subtracts, (mixed ^ mixed >> 29) | 1);
 }
 }

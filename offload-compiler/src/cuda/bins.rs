@@ -2,10 +2,13 @@
 
 use super::nest::Nest;
 use super::{Emitter, Param};
-use crate::ir::{Reduction, Root, Stmt};
+use crate::ir::{Reduction, Root, Stmt, VarId};
 use crate::schedule::Bins;
 use crate::ty::Ty;
 use crate::walk;
+
+/// The operator, whether it keeps a NaN, and the variable that takes in a sum's overflows.
+type Update = (Reduction, bool, Option<VarId>);
 
 impl Emitter<'_> {
     /// The threads that share a copy have different elements of it, because they differ only along its own axes.
@@ -26,14 +29,14 @@ impl Emitter<'_> {
         }
     }
 
-    /// Calls `body` for each array with bins in shared memory, with a loop over them, and its operator.
-    fn each_bin(&mut self, nest: &Nest, body: impl Fn(&mut Self, &str, &str, u32, Reduction, bool)) {
+    /// Calls `body` for each array with bins in shared memory, with a loop over them, and its update.
+    fn each_bin(&mut self, nest: &Nest, body: impl Fn(&mut Self, &str, &str, u32, Update)) {
         for &(array, bins) in self.schedule.bins.iter().filter(|_| !nest.shared.inner) {
             let Bins::Shared(capacity) = bins else { continue };
-            let mut operator = (Reduction::Sum, false);
+            let mut update = (Reduction::Sum, false, None);
             walk::each(&nest.code.body, &mut |statement| match &statement.stmt {
-                Stmt::Accumulate { place, op, keeps_nan, .. } if matches!(place.root, Root::Element(of, _) if of == array) => {
-                    operator = (*op, *keeps_nan)
+                Stmt::Accumulate { place, op, keeps_nan, carry, .. } if matches!(place.root, Root::Element(of, _) if of == array) => {
+                    update = (*op, *keeps_nan, carry.or(update.2))
                 }
                 _ => {}
             });
@@ -41,12 +44,12 @@ impl Emitter<'_> {
                 self.array(array),
                 format!("for (int Bin = threadIdx.x; Bin < {}; Bin += Threads)", self.len_of(array)),
             );
-            body(self, &name, &sweep, capacity, operator.0, operator.1);
+            body(self, &name, &sweep, capacity, update);
         }
     }
 
     pub fn open_bins(&mut self, nest: &Nest) {
-        self.each_bin(nest, |this, name, sweep, capacity, op, _| {
+        self.each_bin(nest, |this, name, sweep, capacity, (op, ..)| {
             let identity = match op {
                 Reduction::Sum | Reduction::Xor => "0".into(),
                 Reduction::Product => "1".into(),
@@ -59,13 +62,17 @@ impl Emitter<'_> {
     }
 
     pub fn close_bins(&mut self, nest: &Nest) {
-        self.each_bin(nest, |this, name, sweep, _, op, keeps_nan| {
+        self.each_bin(nest, |this, name, sweep, _, (op, keeps_nan, carry)| {
             let changed = if op == Reduction::Sum { format!("if (Bins_{name}[Bin] != 0) ") } else { String::new() };
             this.line("__syncthreads();");
-            this.line(format!(
-                "{sweep} {changed}{}({name} + Bin, Bins_{name}[Bin]);",
-                super::stmt::atomic(op, false, keeps_nan)
-            ));
+            let (element, bin) = (format!("{name} + Bin"), format!("Bins_{name}[Bin]"));
+            let merge = match carry {
+                Some(carry) => {
+                    format!("{} += rt::add_with_carry({element}, {element}, {bin}, false)", this.variable(carry))
+                }
+                None => format!("{}({element}, {bin})", super::stmt::atomic(op, false, keeps_nan)),
+            };
+            this.line(format!("{sweep} {changed}{merge};"));
         });
     }
 }

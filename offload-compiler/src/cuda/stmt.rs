@@ -240,12 +240,13 @@ impl Emitter<'_> {
         let Root::Element(array, index) = place.root else { return };
         let (name, value) = (self.array(array), self.exact(value));
         let bins = self.schedule.bins.iter().find(|bins| bins.0 == array).map(|bins| bins.1);
-        let element = format!("{}{name}[{}]", if bins.is_some() { "Bins_" } else { "" }, self.loose(index));
-        let target = self.follow(element, &place.path);
+        let index = self.loose(index);
+        let element = self.follow(format!("{name}[{index}]"), &place.path);
+        let target = format!("{}{element}", if bins.is_some() { "Bins_" } else { "" });
         let line = match (bins, carry) {
             (Some(Bins::Copies(_)), _) => format!("{target} {}= {value};", if subtracts { '-' } else { '+' }),
             (_, Some(carry)) => {
-                format!("{} += rt::add_with_carry(&{target}, {value}, {subtracts});", self.variable(carry))
+                format!("{} += rt::add_with_carry(&{target}, &{element}, {value}, {subtracts});", self.variable(carry))
             }
             _ => format!("{}(&{target}, {value});", atomic(op, subtracts, keeps_nan)),
         };

@@ -100,7 +100,8 @@ impl Scheduler<'_> {
                 .filter(|access| access.array == array)
                 .fold(0i128, |sum, access| sum.saturating_add(access.runs));
             let len = (self.facts.len(array).max(256) as u128).next_power_of_two() as i128;
-            let worthwhile = updates >= 64 * self.facts.len(array) && shared.persistent && !counts_carries;
+            let worthwhile =
+                updates >= 64 * self.facts.len(array) && shared.persistent && !(counts_carries && shared.ordered);
             if matches!(element, Ty::Prim(_)) && worthwhile && len * element.size() as i128 <= room {
                 room -= len * element.size() as i128;
                 self.launch.schedule.bins.push((array, Bins::Shared(len as u32)));

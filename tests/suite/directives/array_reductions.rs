@@ -169,3 +169,22 @@ fn an_index_that_data_choose_counts_as_data(n: usize) -> impl Debug {
     }
     sums
 }
+
+#[twins]
+fn bins_of_16_bits(n: usize, step: i16) -> impl Debug {
+    let mut bins = vec![-30_000i16; 3];
+    #[offload(reduce(+: bins))]
+    for i in 0..n {
+        bins[i % 3] += step;
+    }
+    bins
+}
+
+#[test]
+fn shared_bins_overflow_only_if_the_total_does() {
+    let (offloaded, plain) = (|step| bins_of_16_bits(30_000, step), |step| plain_bins_of_16_bits(30_000, step));
+    each([6]).scheduled(&["bins in shared memory"]).compare(offloaded, plain);
+    let beyond =
+        if cfg!(debug_assertions) { each([7, 70, -1]).panics("attempt to add with overflow") } else { each([7]) };
+    beyond.compare(offloaded, plain);
+}
