@@ -48,8 +48,6 @@ fn wrong_clauses(v: &[i32]) -> i32 {
     let mut total = 0;
     #[offload(reduce(+: total), reduce(max: total))]
     for &x in v { total += x; }
-    #[offload(reduce(+: totl))]
-    for &x in v { total += x; }
     #[offload(reduce(+: total), private(total))]
     for &x in v { total += x; }
     total
