@@ -3,7 +3,7 @@
 //! A scan runs each iteration twice: first only to find its contribution, then in full, knowing what came before.
 //! So no contribution may depend on a running value, through data, through control or through memory.
 
-use crate::elaborate::vocabulary::ATOMIC;
+use crate::elaborate::vocabulary::is_atomic_update;
 use crate::ir::{ArrayId, FoldId, For, Label, Op, Order, Program, Root, Statement, Stmt, VarId};
 use crate::problem::{Location, Problem};
 use crate::walk::{self, Touch};
@@ -62,9 +62,7 @@ impl<'a> Taint<'a> {
                 // These cannot be made twice.
                 (Stmt::Let(_, Op::Atomic(..)), _) => tainted = true,
                 // Without types, only its name shows an atomic operation.
-                (Stmt::Let(_, Op::Builtin(name, _)), _) if name.starts_with("fetch_") && ATOMIC.contains(&&**name) => {
-                    tainted = true
-                }
+                (Stmt::Let(_, Op::Builtin(name, _)), _) if is_atomic_update(name) => tainted = true,
                 (_, Some((place, Touch::Read | Touch::Escape(_)))) if let Root::Element(array, _) = place.root => {
                     tainted |= self.arrays.contains(&array);
                 }

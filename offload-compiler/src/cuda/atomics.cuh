@@ -39,6 +39,14 @@ template <class T> __device__ inline T atomic_swap(T* at, T value) {
 template <class T> __device__ inline T atomic_store(T* at, T value) { return atomic_swap(at, value); }
 }
 
+//@ atomic_compare_exchange
+namespace rt {
+template <class T> __device__ inline T atomic_compare_exchange(T* at, T expected, T value) {
+  if constexpr (is_word<T>()) return T(atomicCAS((Word<T>*)at, Word<T>(expected), Word<T>(value)));
+  else return atomic_update(at, [&](T old) { return old == expected ? value : old; });
+}
+}
+
 //@ atomic_fetch_add atomic_fetch_sub
 namespace rt {
 template <class T> __device__ inline T atomic_fetch_add(T* at, T value) {

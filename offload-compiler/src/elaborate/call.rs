@@ -84,6 +84,16 @@ impl<'a> Elaborator<'a> {
                 let is_tie = self.binary(BinOp::Eq, sign, Operand::int(Prim::I8, 0));
                 Some(self.choose(is_tie, |this| this.apply(&rest[0], Vec::new()), |_| Value::Data(first)))
             }
+            (Value::Tuple(outcome), "is_ok" | "is_err") if self.typed => {
+                let is_ok = self.operand(outcome[0].clone());
+                Some(Value::Data(if name == "is_ok" { is_ok } else { self.not(is_ok) }))
+            }
+            (Value::Place(place), "compare_exchange" | "compare_exchange_weak") if let Ty::Atomic(prim) = ty => {
+                let operands: Vec<_> = rest.iter().map(|arg| self.operand(arg.clone())).collect();
+                let (expected, code) = (operands[0], "rt::atomic_compare_exchange($0, $1, $2)".into());
+                let old = self.define(Ty::Prim(prim), Op::Atomic(code, place.clone(), operands));
+                Some(Value::Tuple(vec![Value::Data(self.binary(BinOp::Eq, old, expected)), Value::Data(old)]))
+            }
             (Value::Place(place), _) if let Ty::Atomic(prim) = ty => {
                 let operands = rest.iter().map(|arg| self.operand(arg.clone())).collect();
                 let code = format!("rt::atomic_{name}($0{})", if name == "load" { "" } else { ", $1" });

@@ -116,4 +116,14 @@ pub const ATOMIC: &[&str] = &[
     "fetch_xor",
     "fetch_min",
     "fetch_max",
+    "compare_exchange",
+    "compare_exchange_weak",
 ];
+
+/// Of the `Result` of a `compare_exchange`, which offloaded code holds as a pair: whether it is `Ok`, and the old value.
+pub const OUTCOME: &[&str] = &["is_ok", "is_err"];
+
+/// Whether `name` is one of [`ATOMIC`] that changes the value and returns the old one.
+pub fn is_atomic_update(name: &str) -> bool {
+    ATOMIC.contains(&name) && (name.starts_with("fetch_") || name.starts_with("compare_"))
+}

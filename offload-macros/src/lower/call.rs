@@ -7,7 +7,7 @@ use crate::names::{self, is_among};
 use offload_compiler::builtins::families;
 use offload_compiler::syntax::{self as ir, Kind, Literal, LiteralType, SlotId, Usage};
 use offload_compiler::vocabulary::{
-    ATOMIC, BOOL, CLOSURE_ADAPTORS, CONSUMERS, CONTAINER, INDEXED_ADAPTORS, OPTION, SHAPE, SOURCES,
+    ATOMIC, BOOL, CLOSURE_ADAPTORS, CONSUMERS, CONTAINER, INDEXED_ADAPTORS, OPTION, OUTCOME, SHAPE, SOURCES,
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -94,7 +94,7 @@ impl Owner {
 }
 
 fn is_built_in(name: &str) -> bool {
-    name == "clone" || !Owner::all_with(name).is_empty()
+    name == "clone" || OUTCOME.contains(&name) || !Owner::all_with(name).is_empty()
 }
 
 impl<'a> Lowering<'a> {
@@ -111,6 +111,7 @@ impl<'a> Lowering<'a> {
             "min" | "max" | "clamp" => quote!(#rt::Extremes),
             "map" => quote!(#rt::Maps),
             "clone" => quote!(#rt::Clones),
+            _ if OUTCOME.contains(&name) => quote!(#rt::Outcomes),
             "zero" => quote!(#rt::Zeroes),
             "one" => quote!(#rt::Ones),
             "default" => quote!(#rt::Defaults),
@@ -187,9 +188,10 @@ impl<'a> Lowering<'a> {
     pub(super) fn method_call(&mut self, expr: &'a Expr, call: &'a ExprMethodCall, is_unused: bool) -> Kind {
         let name = call.method.to_string();
         let mut args: Vec<_> = call.args.iter().collect();
-        let ordering = args.pop_if(|last| ATOMIC.contains(&&*name) && is_ordering(last));
-        if let Some(ordering) = ordering {
+        let mut is_atomic = false;
+        while let Some(ordering) = args.pop_if(|last| ATOMIC.contains(&&*name) && is_ordering(last)) {
             self.require(anchor(ordering), quote!(is_ordering), quote!(#ordering));
+            is_atomic = true;
         }
         let writes_receiver = is_unused && !is_built_in(&name) && self.may_be_written(&call.receiver);
         if Path::of(&call.receiver).is_some_and(|path| path.shown() == "self") {
@@ -224,7 +226,7 @@ impl<'a> Lowering<'a> {
                 Some((Some(key), path)) if SHAPE.contains(&&*name) => {
                     self.variable(&call.receiver, &path, key, Context::Receiver)
                 }
-                _ if ordering.is_some() && self.mode != Mode::Routine => self.atomic(&call.receiver),
+                _ if is_atomic && self.mode != Mode::Routine => self.atomic(&call.receiver),
                 _ => {
                     self.expr_in(
                         &call.receiver,
@@ -362,7 +364,7 @@ impl<'a> Lowering<'a> {
             ("Ok" | "Err", ..) => {
                 return self.refuse(
                     name,
-                    "offloaded code has no `Result`",
+                    "offloaded code cannot make a `Result`",
                     "use an `Option`, or raise a flag under `reduce(max: ..)`",
                 );
             }

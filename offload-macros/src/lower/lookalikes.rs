@@ -10,10 +10,11 @@ use quote::{quote, quote_spanned};
 use syn::visit::Visit;
 use syn::{Attribute, Expr, Pat, Path, Stmt};
 
-/// Whether `path` is spelt like this variant of `Option`.
+/// Whether `path` is spelt like this variant of `Option` or `Result`.
 pub fn names_variant(path: &Path, variant: &str) -> bool {
+    let home = if matches!(variant, "Ok" | "Err") { "Result" } else { "Option" };
     let mut names = path.segments.iter().rev().map(|segment| &segment.ident);
-    names.next().is_some_and(|last| last == variant) && names.next().is_none_or(|owner| owner == "Option")
+    names.next().is_some_and(|last| last == variant) && names.next().is_none_or(|owner| owner == home)
 }
 
 pub(super) struct Lookalikes<'l, 'a> {
@@ -26,14 +27,15 @@ pub(super) struct Lookalikes<'l, 'a> {
 
 impl Lookalikes<'_, '_> {
     fn variant(&mut self, path: &Path) {
-        let value = match path.segments.last() {
+        let (check, value) = match path.segments.last() {
             Some(last) if !last.arguments.is_none() || path.segments.len() > 1 => return,
-            _ if names_variant(path, "None") => quote!(#path),
-            _ if names_variant(path, "Some") => quote!(#path(())),
+            _ if names_variant(path, "None") => (quote!(is_option), quote!(#path)),
+            _ if names_variant(path, "Some") => (quote!(is_option), quote!(#path(()))),
+            _ if names_variant(path, "Ok") || names_variant(path, "Err") => (quote!(is_result), quote!(#path(()))),
             _ => return,
         };
         let rt = names::placed(&self.lowering.rt, path.segments[0].ident.span());
-        self.lowering.witness.before_statement(self.statement, quote!(#rt::is_option(#value);));
+        self.lowering.witness.before_statement(self.statement, quote!(#rt::#check(#value);));
     }
 
     /// A name from a glob import is ambiguous with any other macro of that name.

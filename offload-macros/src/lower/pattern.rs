@@ -43,6 +43,13 @@ impl<'a> Lowering<'a> {
             Pat::TupleStruct(variant) if names_variant(&variant.path, "Some") && variant.elems.len() == 1 => {
                 ir::Pat::Present(self.pattern(&variant.elems[0], may_fail).into())
             }
+            // A `Result` is held as a pair.
+            Pat::TupleStruct(variant) if names_variant(&variant.path, "Ok") || names_variant(&variant.path, "Err") => {
+                let is_ok = names_variant(&variant.path, "Ok");
+                let held = self.around_rest(&variant.elems, may_fail).0.pop().unwrap_or(ir::Pat::Wild);
+                let tag = ir::Pat::Equals(self.bound(&syn::parse_quote!(#is_ok)));
+                ir::Pat::Fields(vec![("0".into(), tag), ("1".into(), held)])
+            }
             Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
                 let (first, last) = self.around_rest(elems, may_fail);
                 let from_end =

@@ -4,7 +4,7 @@ use super::Lowering;
 use super::call::Owner;
 use crate::names;
 use offload_compiler::builtins::is_conversion;
-use offload_compiler::vocabulary::SHAPE;
+use offload_compiler::vocabulary::{OUTCOME, SHAPE};
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ExprMethodCall;
@@ -66,8 +66,13 @@ impl Lowering<'_> {
     pub(super) fn refuse_rivals(&mut self, call: &ExprMethodCall, receiver: &Ident) {
         let (name, rt) = (call.method.to_string(), names::placed(&self.rt, call.method.span()));
         let (owners, receiver) = (Owner::all_with(&name), quote!(#receiver));
-        if name == "map" || OF_PRELUDE.contains(&&*name) {
-            let (class, how) = (self.class(&name), if name == "map" { quote!(ByValue) } else { quote!(InPrelude) });
+        let for_all_owners = match &*name {
+            "map" => Some(quote!(ByValue)),
+            name if OUTCOME.contains(&name) => Some(quote!(ByReference)),
+            name => OF_PRELUDE.contains(&name).then(|| quote!(InPrelude)),
+        };
+        if let Some(how) = for_all_owners {
+            let class = self.class(&name);
             return self.look_up(call, quote!(#rt::#how<#class>), &receiver);
         }
         if let Some(reach) = reach(&name).filter(|_| owners.contains(&Owner::Container)) {

@@ -5,6 +5,7 @@ use super::{Lowering, anchor, operator};
 use crate::bindings::{Path, bare, last_name};
 use crate::names;
 use offload_compiler::syntax::{BinOp, Kind, Reduction, TargetId};
+use offload_compiler::vocabulary::is_atomic_update;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::Expr;
@@ -70,7 +71,7 @@ pub(super) fn has_effects(expr: &Expr) -> bool {
                 Expr::Assign(_) | Expr::Macro(_) | Expr::Continue(_) | Expr::Break(_) => true,
                 Expr::Binary(binary) => operator(&binary.op).is_some_and(|(_, assigns)| assigns),
                 Expr::Reference(reference) => reference.mutability.is_some(),
-                Expr::MethodCall(call) => call.method == "push" || call.method.to_string().starts_with("fetch_"),
+                Expr::MethodCall(call) => call.method == "push" || is_atomic_update(&call.method.to_string()),
                 _ => false,
             };
             syn::visit::visit_expr(self, expr);

@@ -116,6 +116,8 @@ classes! {
     Extremes
     /// `map`.
     Maps
+    /// `is_ok` and `is_err`.
+    Outcomes
     /// `clone`.
     Clones
     /// `zero`.
@@ -195,6 +197,7 @@ built_in! {
     13 [T: Zero + Offload] [] Zeroes, T, [] => Slot::Plain;
     14 [T: One + Offload] [] Ones, T, [] => Slot::Plain;
     15 [T: Default + Offload] [] Defaults, T, [] => Slot::Plain;
+    16 [T] [] Outcomes, Result<T, T>, [] => Slot::Plain;
 }
 
 macro_rules! references {

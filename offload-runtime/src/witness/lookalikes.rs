@@ -31,6 +31,13 @@ checks! {
     )]
     is_option: StdOption for Option<()>;
 
+    /// What a bare `Ok` or `Err` must be.
+    #[diagnostic::on_unimplemented(
+        message = "offloaded code takes this name for a variant of `Result`, but it makes a `{Self}`",
+        label = "rename it"
+    )]
+    is_result: StdResult for Result<(), ()>;
+
     /// What the last argument of an atomic operation must be.
     #[diagnostic::on_unimplemented(
         message = "offloaded code takes this for an atomic operation's ordering, but its type is `{Self}`",

@@ -1,6 +1,7 @@
 //! The directives, against the same code with the directives deleted.
 
 mod array_reductions;
+mod atomics;
 mod barriers;
 mod bounds;
 mod cases;
