@@ -56,7 +56,8 @@ fn a_kernel_is_described_once_and_its_copies_are_counted() {
 
 #[test]
 fn a_loop_on_the_host_is_described_too() {
-    let lines = ["loop in `gather`, on cpu", "on one thread", "out: read and written\n", "report.rs:13 gather CPU 3 "];
+    let lines =
+        ["loop in `gather`, on cpu", "on one thread, as ", "out: read and written\n", "report.rs:13 gather CPU 3 "];
     assert_says_once(on_emulator(&[REPORT], || on(Device::Cpu, gather_thrice)), &lines);
 }
 

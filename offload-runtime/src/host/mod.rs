@@ -242,12 +242,25 @@ impl<'a> Host<'a> {
             Manner::Threads if has_scans && !self.has_two_passes(cuts) => {
                 ("cpu", "on one thread, as what it scans cannot be found without the rest of the body")
             }
-            Manner::Threads if shared.is_none() => ("cpu", "on one thread"),
+            Manner::Threads if shared.is_none() => ("cpu", self.why_on_one_thread(division)),
             Manner::Threads if has_scans => ("cpu", "on all threads, in two passes"),
             Manner::Threads if self.is_tiled(&self.verdict(), cuts) => ("cpu", "on all threads, in tiles"),
             Manner::Threads if cuts_inner => ("cpu", "on all threads, which share its inner loop too"),
             Manner::Threads => ("cpu", "on all threads"),
         };
         report::tell_schedule(*self.launch, device, how.as_ptr().addr(), None, || vec![how.into()]);
+    }
+
+    fn why_on_one_thread(&self, division: &Division) -> &'static str {
+        let (verdict, is_tiny) = (self.verdict(), self.launch.site.is_light && division.count < TINY);
+        match () {
+            () if verdict.claims.is_err() => "on one thread, as the launch could not show its iterations independent",
+            () if rayon::current_num_threads() == 1 => "on one thread, as the pool has no other",
+            () if division.count == 1 => "on one thread, as it has one iteration",
+            () if division.split.is_none() && verdict.work >= 2 * GRAIN && !is_tiny => {
+                "on one thread, as copies of the array that it reduces into could not be merged"
+            }
+            () => "on one thread, as it is too short to be worth waking others",
+        }
     }
 }
