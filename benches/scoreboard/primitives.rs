@@ -13,7 +13,7 @@ const SIZES: [usize; 5] = [1000, 100_000, 1_000_000, 10_000_000, 1 << 28];
 const WORD: usize = size_of::<u32>();
 
 /// Times `a = b + 3 c` on `len` elements, with `depth` calls queued.
-fn queued_triad(len: usize, depth: usize) -> Timing {
+pub fn queued_triad(len: usize, depth: usize) -> Timing {
     let b = Array::from_iter((0..len).map(|i| i as f32));
     let c = Array::from_iter((0..len).map(|i| (2 * i + 1) as f32));
     let mut a = Array::<f32>::zeros([len]);
