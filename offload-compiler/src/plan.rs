@@ -14,18 +14,26 @@ pub struct Plan {
     /// The program as CPU threads run it, if that makes references into what it writes.
     with_loans: Option<Program>,
     inputs: Inputs,
+    swaps: Vec<(usize, usize)>,
 }
 
 impl Plan {
     /// Elaborates `unit`. An error names the line, the cause and the remedy.
     pub fn link(unit: &Unit) -> Result<Self, String> {
         let (program, with_loans) = check::link(unit)?;
-        Ok(Self { inputs: Inputs::of(&program), program, with_loans })
+        let swaps = check::swaps(&program).into_iter().map(|(pair, _)| pair.into()).collect();
+        Ok(Self { inputs: Inputs::of(&program), swaps, program, with_loans })
     }
 
     /// The core IR.
     pub fn program(&self) -> &Program {
         &self.program
+    }
+
+    /// Whether each statement that exchanges whole arrays has an entry of its own in `known`, which are pairs of captures.
+    pub fn swaps_only(&self, known: &[(usize, usize)]) -> bool {
+        let count = |pairs: &[(usize, usize)], pair| pairs.iter().filter(|&other| other == pair).count();
+        self.swaps.iter().all(|pair| count(&self.swaps, pair) <= count(known, pair))
     }
 
     /// The integers that [`Self::launch`] and [`Self::test`] take. Their answers depend on nothing else about a launch.

@@ -95,6 +95,9 @@ impl Visit<'_> for Changes<'_> {
                 self.surely |= self.holds(&binary.left)
             }
             Expr::Reference(reference) if reference.mutability.is_some() => self.surely |= self.holds(&reference.expr),
+            Expr::Call(call) if last_name(&call.func).is_some_and(|name| name == "swap") => {
+                self.surely |= call.args.iter().any(|arg| self.holds(arg))
+            }
             Expr::MethodCall(call) if self.holds(&call.receiver) => {
                 let name = call.method.to_string();
                 self.surely |= name.ends_with("_mut") || CHANGING.contains(&&*name);

@@ -101,10 +101,23 @@ fn check_array(
         .find(|write| !write.index.has(|atom| varies(atom) || !fixed_bounds(atom)))
         .filter(|_| claim == Independence::Unclaimed)
     {
+        let problem = Problem::new(
+            write.at,
+            format!(
+                "every iteration writes the same elements of `{name}`, since this index does not depend on the loop's variable"
+            ),
+        );
+        let has_inner_loops = !walk::parallel_loops(&code.body).is_empty();
+        let steps =
+            "if the outer loop steps through time, remove its `#[offload]`, or write `#[offload(region)]` there";
         return Some(
-            Problem::new(write.at, format!("every iteration writes the same elements of `{name}`, since this index does not depend on the loop's variable"))
-                .help(format!("to combine the iterations' values, write `#[offload(reduce(+: {name}))]`, or use another operator"))
-                .help(format!("if `{name}` is scratch space, write `#[offload(private({name}))]`, or declare it in the loop")),
+            if has_inner_loops { problem.help(steps) } else { problem }
+                .help(format!(
+                    "to combine the iterations' values, write `#[offload(reduce(+: {name}))]`, or use another operator"
+                ))
+                .help(format!(
+                    "if `{name}` is scratch space, write `#[offload(private({name}))]`, or declare it in the loop"
+                )),
         );
     }
     for write in &writes {

@@ -7,7 +7,7 @@ pub(crate) mod taint;
 
 use crate::elaborate::elaborate;
 use crate::ir::{Origin, Program, Root, Stmt, Storage};
-use crate::problem::Problem;
+use crate::problem::{Location, Problem};
 use crate::syntax::{Source, Usage};
 use crate::ty::Ty;
 use crate::unit::Unit;
@@ -21,8 +21,8 @@ pub struct Review {
     pub problems: Vec<Problem>,
     /// Whether a region has to run as a launch for each of its loops.
     pub has_obstacle: bool,
-    /// The pairs of captures that a region exchanges.
-    pub swaps: Vec<(usize, usize)>,
+    /// The pairs of captures that a region exchanges, and where.
+    pub swaps: Vec<([usize; 2], Location)>,
     /// What CPU threads run first, if it is a loop with scans.
     pub first_pass: crate::host::FirstPass,
 }
@@ -45,16 +45,27 @@ pub fn review(source: Source) -> Review {
         problems.extend(check_scans(&mut program));
         dependence::check(&program, &mut problems);
     }
+    let first_pass = crate::host::first_pass(&program);
+    Review {
+        first_pass,
+        source: unit.source,
+        problems,
+        has_obstacle: program.obstacle.is_some(),
+        swaps: swaps(&program),
+    }
+}
+
+/// The pairs of captures that a region exchanges, and where.
+pub(crate) fn swaps(program: &Program) -> Vec<([usize; 2], Location)> {
     let mut swaps = Vec::new();
     walk::each(&program.body, &mut |statement| {
         if let Stmt::Swap(a, b) = statement.stmt
             && let (Storage::Capture(a), Storage::Capture(b)) = (program[a].storage, program[b].storage)
         {
-            swaps.push((a, b));
+            swaps.push(([a, b], statement.at));
         }
     });
-    let first_pass = crate::host::first_pass(&program);
-    Review { first_pass, source: unit.source, problems, has_obstacle: program.obstacle.is_some(), swaps }
+    swaps
 }
 
 /// Elaborates `unit` with its types. rustc and [`review`] leave few problems for this to find.

@@ -109,6 +109,12 @@ impl<'a> Elaborator<'a> {
             ("black_box", [value]) => value.clone(),
             ("min" | "max", [a, b]) if self.typed => self.extreme(name == "max", a.clone(), b.clone()),
             ("swap", [a @ Value::Ref(..), b @ Value::Ref(..)]) => self.swap(a.clone(), b.clone()),
+            // Without types, a `&mut` from outside looks like what it refers to.
+            ("swap", [a, b])
+                if !self.typed && self.enclosing.is_empty() && [a, b].iter().any(|side| self.is_indexed(side)) =>
+            {
+                self.swap(a.clone(), b.clone())
+            }
             ("replace", [Value::Ref(target, _), new]) => {
                 let old = self.load(Value::clone(target));
                 self.assign(Value::clone(target), new.clone());

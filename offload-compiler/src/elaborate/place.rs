@@ -45,6 +45,16 @@ impl<'a> Elaborator<'a> {
         Some(known.map_or_else(|| self.add_array(&name, Ty::Unknown, Vec::new(), Storage::Capture(index)), ArrayId))
     }
 
+    /// Whether `value` is a whole capture that the code so far has used as a container.
+    pub fn is_indexed(&mut self, value: &Value<'a>) -> bool {
+        let value = self.peel(value.clone());
+        let var = self.place_of(&value).filter(|place| place.path.is_empty()).and_then(|place| place.root_var());
+        var.is_some_and(|var| {
+            let is_it = |array: &crate::ir::Array| matches!(array.storage, Storage::Capture(index) if self.program[var].origin == Origin::Capture(index));
+            self.program.arrays.iter().any(is_it)
+        })
+    }
+
     /// All the elements of a container, an array or a slice, in row-major order.
     pub fn as_slice(&mut self, value: Value<'a>) -> Slice {
         let value = self.peel(value);

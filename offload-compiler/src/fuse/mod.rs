@@ -161,6 +161,7 @@ fn is_promising(program: &Program, facts: &Facts, fusion: Fusion) -> bool {
             };
             pair.into_iter().all(|code| is_plain(code) && stages(code) < MOST_STAGES)
                 && share_an_order(&pair)
+                && !(facts.loops[&first].may_fail && facts.may_not_end(pair[1]))
                 && ours.len() == theirs.len()
                 && ours.iter().zip(&theirs).all(same_count)
                 && facts.accesses_in(first).len() + facts.accesses_in(second).len() <= MOST_ACCESSES
@@ -171,6 +172,7 @@ fn is_promising(program: &Program, facts: &Facts, fusion: Fusion) -> bool {
             let is_short = |serial| facts.loops[&serial].count.hi <= PROMPT_TRIPS && stages(code) < MOST_STAGES;
             is_plain(code)
                 && share_an_order(&[code])
+                && !(facts.loops[&counter].may_fail && facts.may_not_end(code))
                 && code.parallel.as_ref().is_some_and(|directive| directive.folds.is_empty())
                 && (!prints && !facts.loops[&counter].may_fail || is_short(serial))
         }

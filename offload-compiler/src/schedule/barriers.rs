@@ -98,7 +98,13 @@ impl<'a> Walk<'a> {
             }
             _ => Vec::new(),
         };
-        if self.barriers.contains(&number) || new.iter().any(|new| pending.iter().any(|old| self.conflict(old, new))) {
+        // What would run for ever on data that a failed check has refused must wait for that check.
+        let awaits_checks = pending.contains(&Pending::Failure)
+            && matches!(stmt, Stmt::For(code) if shared.is_some() && self.facts.may_not_end(code));
+        if self.barriers.contains(&number)
+            || awaits_checks
+            || new.iter().any(|new| pending.iter().any(|old| self.conflict(old, new)))
+        {
             self.barriers.insert(number);
             pending.clear();
         }

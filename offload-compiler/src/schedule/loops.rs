@@ -50,7 +50,7 @@ impl Scheduler<'_> {
         outermost_loops(&self.program.body, &mut loops);
         loops.retain(|code| self.facts.loops.contains_key(&code.counter));
         if has_serial_atomics(&self.program.body) {
-            return Err(Refusal::Unsuited("it has atomic operations outside its loops".into()));
+            return Err(Refusal::Unsuited("its own statements use atomics or choose between references".into()));
         }
         let uneven = |stmt: &Stmt| matches!(stmt, Stmt::Swap(a, b) if self.facts.shapes[a.0] != self.facts.shapes[b.0]);
         if walk::any(&self.program.body, &mut { uneven }) {

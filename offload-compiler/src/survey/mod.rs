@@ -11,8 +11,8 @@ mod integers;
 mod interpret;
 mod state;
 
-use crate::ir::{ArrayId, FoldId, Operand, Program, Step, VarId};
-use crate::walk::Touch;
+use crate::ir::{ArrayId, FoldId, For, Operand, Program, Step, Stmt, VarId};
+use crate::walk::{self, Touch};
 pub(crate) use form::{Form, Interval, Symbol, SymbolId};
 pub use inputs::Input;
 pub(crate) use inputs::Inputs;
@@ -91,6 +91,19 @@ impl<'a> Facts<'a> {
 
     pub fn accesses_in(&self, counter: VarId) -> &[Access<'a>] {
         &self.accesses[self.loops[&counter].accesses.clone()]
+    }
+
+    /// Whether nothing bounds the time that `code` takes.
+    pub fn may_not_end(&self, code: &For) -> bool {
+        let is_open = |code: &For| {
+            self.loops
+                .get(&code.counter)
+                .is_some_and(|found| found.count.as_point().is_none() && found.count.hi >= 1 << 31)
+        };
+        is_open(code)
+            || walk::any(&code.body, &mut |stmt| {
+                matches!(stmt, Stmt::Loop(_)) || matches!(stmt, Stmt::For(inner) if is_open(inner))
+            })
     }
 
     /// The most elements that `array` can have.

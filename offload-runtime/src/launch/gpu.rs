@@ -50,13 +50,18 @@ struct Outcome {
     holds: Vec<(usize, usize)>,
 }
 
-/// On success, says for each capture that a region exchanged whose memory it must now hold.
+pub(super) struct Ending {
+    /// For each capture that a region exchanged, the one whose memory it must now hold.
+    pub holds: Vec<(usize, usize)>,
+    pub failure: Option<Failure>,
+}
+
 /// `inputs` gets the GPU's copies of the arrays that it only reads, as they are afterwards.
 pub(super) fn run(
     launch: Launch,
     gpu: &'static Gpu,
     inputs: Option<&mut Vec<DeviceCopy>>,
-) -> Result<Result<Vec<(usize, usize)>, Refusal>> {
+) -> Result<Result<Ending, Refusal>> {
     let instance = launch.instance();
     let outcome =
         Lane::with(gpu, |lane| match &*lane.memo.get(instance, launch, |numbers| decide(instance, gpu, numbers))? {
@@ -76,7 +81,7 @@ pub(super) fn run(
         {
             prints.write(failure.as_ref().and_then(|failure| failure.bound(number)).unwrap_or([u64::MAX; 4]));
         }
-        failure.map_or(holds, |failure| failure.raise())
+        Ending { holds, failure }
     }))
 }
 
@@ -176,7 +181,8 @@ impl Run<'_> {
         let outputs = self.receive(number, &mut outputs)?;
         let mut outcome = Outcome { number, failure: self.lane.watch.collect(number)?, ..Outcome::default() };
         outcome.prints = prints.map(|buffer| Prints::fetch(self.ready.compiled, &buffer)).transpose()?;
-        if outcome.failure.is_none() {
+        // A region that fails has still done what came before.
+        if outcome.failure.is_none() || self.program.is_region {
             self.deliver(outputs, &mut outcome.holds)?;
         }
         Ok(outcome)

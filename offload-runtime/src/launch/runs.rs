@@ -1,5 +1,7 @@
 //! Decides where a loop or a region runs. The generated code asks again until it is over, as verifying takes several runs.
 
+use super::events::Failure;
+use super::gpu::Ending;
 use super::verify::{Grouping, Next, Verification};
 use super::{Launch, RegionOnHost, count_parallel_loop, exchanges, gpu, report, settings};
 use crate::cuda::Gpu;
@@ -29,9 +31,20 @@ impl Drop for Runs {
 /// What the code of a region does next.
 pub enum Step {
     /// Repeats the exchanges at these positions of `swaps`.
-    Exchange(Vec<usize>),
+    Exchange(Exchanges),
     /// Runs the region's own code, while it holds the guard.
     OnHost(RegionOnHost),
+}
+
+/// Yields positions in `swaps`, and then panics if the region failed, so that its arrays have their right names by then.
+pub struct Exchanges(std::vec::IntoIter<usize>, Option<Failure>);
+
+impl Iterator for Exchanges {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        self.0.next().or_else(|| self.1.take().map(|failure| failure.raise()))
+    }
 }
 
 impl Runs {
@@ -71,7 +84,7 @@ impl Runs {
     }
 
     #[inline]
-    fn launch(&mut self, launch: Launch, gpu: &'static Gpu) -> Result<Vec<(usize, usize)>, Refusal> {
+    fn launch(&mut self, launch: Launch, gpu: &'static Gpu) -> Result<Ending, Refusal> {
         let mut measurement = settings().report.then(|| report::Measurement::start(launch, 1));
         let outcome = gpu::run(launch, gpu, self.verification.as_mut().map(|it| &mut it.inputs)).or_raise();
         if let Some(measurement) = &mut measurement {
@@ -122,6 +135,7 @@ impl<'a> Launch<'a> {
 
     fn loop_on(&self, gpu: &'static Gpu, runs: &mut Runs) -> Option<Manner> {
         match runs.launch(*self, gpu) {
+            Ok(Ending { failure: Some(failure), .. }) => failure.raise(),
             Ok(_) => return self.next_manner(runs),
             Err(Refusal::Unsuited(why)) => {
                 self.site.say_once(format_args!("this loop runs on CPU threads, because {why}"))
@@ -143,20 +157,28 @@ impl<'a> Launch<'a> {
             runs.has_run = true;
             return on_host();
         };
+        let exchange = |swaps: Vec<usize>, failure| Step::Exchange(Exchanges(swaps.into_iter(), failure));
+        if !self.instance().plan.swaps_only(swaps) {
+            self.say_why_it_is_split("its exchanges of arrays are not all `swap`s of their own names, spelt one way");
+            runs.has_run = true;
+            return on_host();
+        }
         match if settings().verify { runs.verify(self, swaps) } else { Some(Next::Perform) } {
             Some(Next::Perform) => runs.has_run = true,
             Some(Next::Rehearse) => return on_host(),
-            Some(Next::Exchange(undone)) => return Step::Exchange(undone),
-            None => return Step::Exchange(Vec::new()),
+            Some(Next::Exchange(undone)) => return exchange(undone, None),
+            None => return exchange(Vec::new(), None),
         }
         match runs.launch(self, gpu) {
-            Ok(holds) => return Step::Exchange(exchanges(holds, swaps)),
-            Err(Refusal::Unsuited(why) | Refusal::Dependent(why)) if !why.is_empty() => {
-                self.site.say_once(format_args!("this region runs as a launch for each loop, because {why}"));
-            }
+            Ok(Ending { holds, failure }) => return exchange(exchanges(holds, swaps), failure),
+            Err(Refusal::Unsuited(why) | Refusal::Dependent(why)) if !why.is_empty() => self.say_why_it_is_split(&why),
             Err(_) => {}
         }
         runs.verification = None;
         on_host()
+    }
+
+    fn say_why_it_is_split(self, why: &str) {
+        self.site.say_once(format_args!("this region runs as a launch for each loop, because {why}"));
     }
 }

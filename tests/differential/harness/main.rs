@@ -45,6 +45,11 @@ fn judge(case: &Case, round: u64) -> (Option<String>, bool) {
     (fault.map(|fault| format!("with extents {:?}, {fault}", inputs.shape)), wanted.is_err())
 }
 
+/// rustc breaks the text of a long assertion into lines.
+fn unwrapped(message: &str) -> String {
+    message.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 fn difference(got: &Result<Results, String>, wanted: &Result<Results, String>) -> Option<String> {
     match (got, wanted) {
         (Ok(got), Ok(wanted)) => got.iter().zip(wanted).find(|(got, wanted)| got != wanted).map(|(got, wanted)| {
@@ -52,7 +57,7 @@ fn difference(got: &Result<Results, String>, wanted: &Result<Results, String>) -
             let (at, (is, should_be)) = pairs.find(|(_, (a, b))| a != b).unwrap_or_default();
             format!("value {at} of `{}` is {is}, not {should_be}", got.0)
         }),
-        (Err(got), Err(wanted)) if got.contains(wanted) => None,
+        (Err(got), Err(wanted)) if unwrapped(got).contains(&unwrapped(wanted)) => None,
         (Err(got), Err(wanted)) => Some(format!("it panics with {got:?}, not {wanted:?}")),
         (Err(got), Ok(_)) => Some(format!("only the offloaded loop panics: {got}")),
         (Ok(_), Err(wanted)) => Some(format!("only the plain loop panics: {wanted}")),

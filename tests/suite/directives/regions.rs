@@ -336,3 +336,90 @@ fn variables_that_are_moved_into_it(n: usize) -> impl Debug {
     }
     out
 }
+
+#[twins]
+fn swaps_what_references_refer_to(u: &mut Vec<u32>, v: &mut Vec<u32>, last_step: usize) {
+    #[offload(region)]
+    for step in 0..5 {
+        #[offload]
+        for i in 0..u.len() {
+            v[i] = u[i] / 2 + 1;
+        }
+        swap(u, v);
+        assert!(step < last_step, "diverged");
+    }
+}
+
+#[twins]
+fn swaps_references_and_then_their_vectors<'a>(mut u: &'a mut Vec<u32>, mut v: &'a mut Vec<u32>, steps: usize) {
+    let n = u.len();
+    #[offload(region)]
+    {
+        for _ in 0..steps {
+            #[offload]
+            for i in 0..n {
+                v[i] = u[i] / 2 + 1;
+            }
+            swap(&mut u, &mut v);
+        }
+        swap(u, v);
+    }
+}
+
+#[twins]
+fn swaps_references_that_it_also_follows<'a>(mut u: &'a mut Vec<u32>, mut v: &'a mut Vec<u32>, steps: usize) {
+    let n = u.len();
+    #[offload(region)]
+    for _ in 0..steps {
+        #[offload]
+        for i in 0..n {
+            (*v)[i] = (*u)[i] / 2 + 1;
+        }
+        swap(&mut u, &mut v);
+    }
+}
+
+#[test]
+fn the_caller_sees_swaps_through_references_even_after_a_panic() {
+    type Steps = for<'a> fn(&'a mut Vec<u32>, &'a mut Vec<u32>, usize);
+    let outcome = |steps: Steps, count| {
+        let (mut u, mut v) = (noise(5000), vec![0; 5000]);
+        let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| steps(&mut u, &mut v, count))).is_ok();
+        (u, v, ended)
+    };
+    let same = |ours: Steps, plain: Steps| move |count| (outcome(ours, count) == outcome(plain, count), count);
+    let check = |cases: cases::Cases<usize>, ours, plain| cases.compare(same(ours, plain), |count| (true, count));
+    check(
+        each([2, 9]),
+        |u, v, last| swaps_what_references_refer_to(u, v, last),
+        |u, v, last| plain_swaps_what_references_refer_to(u, v, last),
+    );
+    check(each([3]), swaps_references_that_it_also_follows, plain_swaps_references_that_it_also_follows);
+    check(
+        each([3]).launches(3),
+        swaps_references_and_then_their_vectors,
+        plain_swaps_references_and_then_their_vectors,
+    );
+}
+
+#[twins(once().panics("zero at"))]
+fn a_loop_that_would_not_end_waits_for_the_check_before_it(n: usize) -> impl Debug {
+    let (mut a, mut odd_parts) = (vec![6u32; n], vec![0; n]);
+    a[n - 10] = 0;
+    #[offload(region)]
+    {
+        #[offload]
+        for i in 0..n {
+            assert!(a[i] != 0, "zero at {i}");
+        }
+        #[offload]
+        for i in 0..n {
+            let mut x = a[n - 1 - i];
+            while x % 2 == 0 {
+                x /= 2;
+            }
+            odd_parts[i] = x;
+        }
+    }
+    odd_parts
+}
