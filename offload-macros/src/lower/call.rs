@@ -237,6 +237,7 @@ impl<'a> Lowering<'a> {
             };
             let probe = self.see(&call.receiver);
             self.refuse_rivals(call, &probe);
+            self.require_provider(expr, call, &probe);
             let may_write = writes_receiver || !self.is_shared(&call.receiver);
             (
                 self.at(&call.receiver, receiver),
@@ -379,7 +380,7 @@ impl<'a> Lowering<'a> {
                     "use an array such as `[0.0; 8]`, or `vec![0.0; len]` for a length that is known at launch",
                 );
             }
-            _ if is_associated(function) => self.associated(expr, function, &args),
+            _ if is_associated(function) => self.associated(expr, call, function, &args),
             _ => self.free_as(expr, call, function, false),
         };
         Kind::Call(
@@ -394,7 +395,7 @@ impl<'a> Lowering<'a> {
         )
     }
 
-    pub(super) fn associated(&mut self, expr: &Expr, function: &ExprPath, args: &[&Expr]) -> SlotId {
+    pub(super) fn associated(&mut self, expr: &Expr, call: &ExprCall, function: &ExprPath, args: &[&Expr]) -> SlotId {
         let mut names = function.path.segments.iter().rev().map(|segment| &segment.ident);
         let name = names.next().expect("a path has a last segment");
         if names.next().is_some_and(|owner| owner == "Self") {
@@ -410,6 +411,9 @@ impl<'a> Lowering<'a> {
         if args.is_empty() && name != "new" && is_built_in(&name.to_string()) {
             let result = self.tie(expr);
             self.answer(name.span(), quote!(or_value), quote!(#result, || #function()));
+        } else if is_built_in(&name.to_string()) {
+            let function = self.tie(&call.func);
+            self.answer(name.span(), quote!(provided), quote!(#function));
         }
         slot
     }

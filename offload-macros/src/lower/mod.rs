@@ -13,6 +13,7 @@ mod loops;
 mod macros;
 mod pattern;
 mod probes;
+mod providers;
 mod rivals;
 mod target;
 mod update;

@@ -9,16 +9,14 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ExprMethodCall;
 
-/// These are implemented for references too, so lookup finds them at its first step.
-const FOUND_AT_ONCE: &[&str] =
-    &["add", "sub", "mul", "div", "rem", "neg", "not", "bitand", "bitor", "bitxor", "shl", "shr", "into", "into_iter"];
-const OF_PRELUDE: &[&str] = &["clone", "cmp", "partial_cmp", "eq", "ne", "lt", "le", "gt", "ge"];
+pub(super) const OPERATORS: &[&str] = &["add", "sub", "mul", "div", "rem", "neg"];
+pub(super) const OF_PRELUDE: &[&str] = &["clone", "cmp", "partial_cmp", "eq", "ne", "lt", "le", "gt", "ge"];
 const OF_SIGNED: &[&str] = &["abs", "abs_sub", "signum", "is_positive", "is_negative"];
 const OF_COMPLEX_FLOAT: &[&str] = &["conj", "powi", "l1_norm"];
 
 /// How a built-in method takes its receiver.
 #[derive(Clone, Copy, PartialEq)]
-enum Takes {
+pub(super) enum Takes {
     Value,
     Reference,
     Either,
@@ -27,11 +25,16 @@ enum Takes {
     ValueUnlessSigned,
     /// By reference, or by value where `ComplexFloat` is in scope.
     ReferenceUnlessComplexFloat,
+    /// By reference, or by value for `f16`.
+    ReferenceUnlessHalf,
 }
 
-fn takes(owner: Owner, name: &str) -> Option<Takes> {
+pub(super) fn takes(owner: Owner, name: &str) -> Option<Takes> {
     Some(match (owner, name) {
-        _ if FOUND_AT_ONCE.contains(&name.trim_end_matches("_assign")) => return None,
+        // Lookup finds these at its first step.
+        (_, "into" | "into_iter") => return None,
+        // These are implemented for shared references too.
+        _ if OPERATORS.contains(&name) => Takes::Either,
         (Owner::Container, "swap" | "fill" | "copy_from_slice" | "reverse" | "push") => Takes::Mutable,
         (Owner::Container, _) if name.contains("_mut") => Takes::Mutable,
         // `Inherited` covers the steps between the two.
@@ -40,8 +43,8 @@ fn takes(owner: Owner, name: &str) -> Option<Takes> {
         (Owner::Option, _) => Takes::Value,
         // `Ord` is implemented for references.
         (Owner::Int | Owner::Other, "min" | "max" | "clamp") => return None,
-        // `f16`, `Pow` and `Inv` differ from the others.
-        (Owner::Float, "to_f32" | "to_f64") | (Owner::Float | Owner::Complex, "pow" | "inv") => Takes::Either,
+        (Owner::Float, "to_f32" | "to_f64") => Takes::ReferenceUnlessHalf,
+        (Owner::Float | Owner::Complex, "pow" | "inv") => Takes::Either,
         (Owner::Complex, "norm_sqr" | "scale" | "unscale" | "powu") => Takes::Reference,
         (Owner::Complex, _) if OF_COMPLEX_FLOAT.contains(&name) => Takes::ReferenceUnlessComplexFloat,
         (Owner::Float, "is_positive" | "is_negative") | (_, "total_cmp" | "is_zero" | "is_one") => Takes::Reference,
@@ -79,19 +82,24 @@ impl Lowering<'_> {
             self.look_up(call, quote!(#rt::Inherited<#reach>), &receiver);
         }
         for alike in owners.chunk_by(|a, b| takes(*a, &name) == takes(*b, &name)) {
-            let (how, scout) = match takes(alike[0], &name) {
+            let in_scope = |scout| Some(quote!(#rt::unless_in_scope(#scout, #receiver)));
+            let (how, checked) = match takes(alike[0], &name) {
                 None => continue,
                 Some(Takes::Value) => (quote!(ByValue), None),
                 Some(Takes::Reference) => (quote!(ByReference), None),
                 Some(Takes::Either) => (quote!(ByEither), None),
                 Some(Takes::Mutable) => (quote!(ByMutable), None),
-                Some(Takes::ValueUnlessSigned) => (quote!(ByValue), Some(quote!(0i8.abs_sub(&0)))),
-                Some(Takes::ReferenceUnlessComplexFloat) => (quote!(ByReference), Some(quote!(0f32.expf(0.0)))),
+                Some(Takes::ValueUnlessSigned) => (quote!(ByValue), in_scope(quote!(0i8.abs_sub(&0)))),
+                Some(Takes::ReferenceUnlessComplexFloat) => (quote!(ByReference), in_scope(quote!(0f32.expf(0.0)))),
+                Some(Takes::ReferenceUnlessHalf) => {
+                    let half =
+                        quote!(#rt::Receiver::<_, #rt::Peeled<#rt::Halves>>(#receiver, ::core::marker::PhantomData));
+                    (quote!(ByReference), Some(quote!(#half.unless(#receiver))))
+                }
             };
             let class = self.class_of(alike);
-            let checked = scout.as_ref().map(|scout| quote!(#rt::unless_in_scope(#scout, #receiver)));
             self.look_up(call, quote!(#rt::#how<#class>), checked.as_ref().unwrap_or(&receiver));
-            if scout.is_some() {
+            if checked.is_some() {
                 self.look_up(call, quote!(#rt::ByEither<#class>), &receiver);
             }
         }

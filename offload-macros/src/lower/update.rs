@@ -234,8 +234,13 @@ impl<'a> Lowering<'a> {
                 let probe = self.see(&call.receiver);
                 Some(self.callee(combining, &call.method, &[&call.args[0]], false, |_, _| quote!(#probe)))
             }
+            Expr::MethodCall(call) => {
+                let probe = self.see(&call.receiver);
+                self.require_provider(combining, call, &probe);
+                None
+            }
             Expr::Call(call) if let Expr::Path(function) = bare(&call.func) => Some(if is_associated(function) {
-                self.associated(combining, function, &[&call.args[0], &call.args[1]])
+                self.associated(combining, call, function, &[&call.args[0], &call.args[1]])
             } else {
                 self.free_as(combining, call, function, !is_routine)
             }),

@@ -1,5 +1,6 @@
 //! Turns probes into the compiler's slots.
 
+use super::providers::is_provided;
 use super::{Call, Capture, Foreseen, Inferred, Linked, Offload, Probe, Typed};
 use crate::error::OrRaise;
 use offload_compiler::syntax::Source;
@@ -81,6 +82,16 @@ impl Answers {
         Owner: Call<Via, NAME, Class, Args, R, Receiver: Foreseen<MAY_WRITE>> + ?Sized,
     {
         self.slots.push(Owner::slot());
+    }
+
+    /// Panics unless the last slot names a routine, or `F` is the built-in function that it is taken for.
+    pub fn provided<F>(&mut self, _: Probe<F>) {
+        let function = std::any::type_name::<F>();
+        assert!(
+            matches!(self.slots.last(), Some(Slot::Routine(_))) || is_provided(function),
+            "offloaded code calls `{function}`, but would run the built-in function of that name; \
+             call num-traits' own, or write yours as a function with `#[offload(routine)]`"
+        );
     }
 
     /// What a free function is. For std's, the type of its result is all that matters.

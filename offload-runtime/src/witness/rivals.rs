@@ -92,6 +92,11 @@ pub trait IsExposed<Via>: Sized {
     fn start<'a>(self) -> &'a mut Self::Start {
         never()
     }
+
+    /// A receiver that has no rivals.
+    fn unless<P>(self, _: P) -> Probe<Unrivalled> {
+        never()
+    }
 }
 
 impl<R: Exposed<How, Via> + ?Sized, How, Via> IsExposed<Via> for Receiver<R, How> {
@@ -103,6 +108,11 @@ pub trait NotExposed {
     /// Something that has no rivals.
     fn start<'a>(&self) -> &'a mut Unrivalled {
         never()
+    }
+
+    /// `receiver`.
+    fn unless<P>(&self, receiver: P) -> P {
+        receiver
     }
 }
 
