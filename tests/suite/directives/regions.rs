@@ -389,11 +389,7 @@ fn the_caller_sees_swaps_through_references_even_after_a_panic() {
     };
     let same = |ours: Steps, plain: Steps| move |count| (outcome(ours, count) == outcome(plain, count), count);
     let check = |cases: cases::Cases<usize>, ours, plain| cases.compare(same(ours, plain), |count| (true, count));
-    check(
-        each([2, 9]),
-        |u, v, last| swaps_what_references_refer_to(u, v, last),
-        |u, v, last| plain_swaps_what_references_refer_to(u, v, last),
-    );
+    check(each([2, 9]), swaps_what_references_refer_to, plain_swaps_what_references_refer_to);
     check(each([3]), swaps_references_that_it_also_follows, plain_swaps_references_that_it_also_follows);
     check(
         each([3]).launches(3),
