@@ -1,6 +1,6 @@
 //! The surface IR: the user's code with its names resolved, and a numbered slot wherever rustc must supply a type.
 //!
-//! The macro builds it and stores it in the binary. [`crate::elaborate`] gives it its meaning, which is Rust's.
+//! The macro builds it and stores it in the binary. The module `elaborate` gives it its meaning, which is Rust's.
 #![allow(missing_docs, clippy::question_mark)]
 
 use nanoserde::{DeBin, SerBin};

@@ -28,7 +28,7 @@ pub trait Captured {
     /// Appends what a kernel pushed.
     ///
     /// # Safety
-    /// As for [`Growable::extend_from_device`].
+    /// As for `Growable::extend_from_device`.
     unsafe fn grow(&self, _gpu: &'static Gpu, _items: DeviceBuffer, _count: usize) -> Result<()> {
         unreachable!("only `Pushes` is pushed onto")
     }
