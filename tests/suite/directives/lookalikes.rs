@@ -1,6 +1,7 @@
 //! Traits whose methods have the names of built-in ones, where offloaded code can tell which is meant.
 
 use super::*;
+use crate::support::fails_on_emulator;
 use num_complex::Complex64;
 
 mod own {
@@ -74,7 +75,6 @@ impl Real for f32 {
 }
 
 #[test]
-#[should_panic(expected = "lookalikes::Real>::from_f64`, but would run the built-in function of that name")]
 fn a_trait_s_function_of_a_type_parameter_is_refused() {
     #[offload]
     fn fill<T: Real>(v: &mut [T]) {
@@ -83,16 +83,19 @@ fn a_trait_s_function_of_a_type_parameter_is_refused() {
             *x = T::from_f64(2.0);
         }
     }
-    fill(&mut [0.0f32; 4]);
+    let message = "lookalikes::Real>::from_f64`, but would run the built-in function of that name";
+    fails_on_emulator(&[], message, || fill(&mut [0.0f32; 4]));
 }
 
 #[test]
-#[should_panic(expected = "own::Magnitude>::abs`, but would run the built-in function of that name")]
-#[offload]
 fn a_trait_s_method_by_its_path_is_refused() {
-    let mut v = reals(4);
     #[offload]
-    for x in v.iter_mut() {
-        *x = <f64 as own::Magnitude>::abs(x);
+    fn magnitudes(v: &mut [f64]) {
+        #[offload]
+        for x in v.iter_mut() {
+            *x = <f64 as own::Magnitude>::abs(x);
+        }
     }
+    let message = "own::Magnitude>::abs`, but would run the built-in function of that name";
+    fails_on_emulator(&[], message, || magnitudes(&mut reals(4)));
 }
