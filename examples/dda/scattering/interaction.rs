@@ -2,8 +2,8 @@
 //!
 //! Seven eighths of that grid are padding, and it is never built. The transform along z runs only on the columns of
 //! the box, a quarter of them. The planes of constant kz are then independent, so they go a slab at a time through
-//! padding, transform, product, inverse transform and cropping. A slab is small enough to stay in the cache, and its
-//! transform along x skips the half of it that is padding in y.
+//! padding, transform, product, inverse transform and cropping. A slab is small enough to stay in the cache. If there
+//! are several, the transform along x skips the half that is padding in y. With only one, calls cost more than that half.
 
 use super::{Vector, green};
 use num_complex::Complex64;
@@ -25,8 +25,11 @@ pub struct Interaction {
     spectrum: Array<Complex64, 4>,
     /// The box, padded along z.
     field: Vector,
-    /// A few planes of `field`, padded along y and x. Its axes are y, the plane, the component and x.
+    /// A few planes of `field`, padded along y and x.
     slab: Array<Complex64, 4>,
+    planes: usize,
+    /// The slab's, along the plane, the component and y. That along x is 1.
+    strides: [usize; 3],
 }
 
 /// The component, and the cell as `[x, y, z]`, at a flat position in the box.
@@ -47,13 +50,19 @@ impl Interaction {
         let fits =
             |planes: &usize| m.is_multiple_of(*planes) && planes * 3 * m * m * size_of::<Complex64>() <= SLAB_BYTES;
         let planes = (1..=m).rfind(fits).unwrap_or(1);
+        let (shape, strides) = match planes < m {
+            true => ([m, planes, 3, m], [3 * m, m, planes * 3 * m]),
+            false => ([planes, 3, m, m], [3 * m * m, m * m, m]),
+        };
         Self {
             n,
             sites: sites.into(),
             owners: owners.into(),
             spectrum: green::spectrum(n, spacing, alpha),
             field: Array::zeros([m * 3 * n * n]),
-            slab: Array::zeros([m, planes, 3, m]),
+            slab: Array::zeros(shape),
+            planes,
+            strides,
         }
     }
 
@@ -70,7 +79,7 @@ impl Interaction {
         }
         let mut field = field.reshape([2 * n, 3, n, n]);
         fft::forward(&mut field, &[0]);
-        for first in (0..2 * n).step_by(self.slab.shape()[1]) {
+        for first in (0..2 * n).step_by(self.planes) {
             self.convolve_planes(&mut field, first);
         }
         fft::inverse(&mut field, &[0]);
@@ -81,29 +90,36 @@ impl Interaction {
     /// Convolves one slab of `field`, from the plane `first` on, along y and x.
     #[offload]
     fn convolve_planes(&mut self, field: &mut Array<Complex64, 4>, first: usize) {
-        let (n, [m, planes, _, _]) = (self.n, self.slab.shape());
+        let (n, m, planes, [plane_stride, c_stride, y_stride]) = (self.n, 2 * self.n, self.planes, self.strides);
         #[offload]
         for plane in 0..planes {
             for c in 0..3 {
                 for y in 0..m {
                     for x in 0..m {
                         let value = if y < n && x < n { field[[first + plane, c, y, x]] } else { Complex64::ZERO };
-                        self.slab[[y, plane, c, x]] = value;
+                        self.slab.as_mut_slice()[plane * plane_stride + c * c_stride + y * y_stride + x] = value;
                     }
                 }
             }
         }
-        fft::forward_rows(&mut self.slab, n, &[3]);
-        fft::forward(&mut self.slab, &[0]);
-        self.multiply(first);
-        fft::inverse(&mut self.slab, &[0]);
-        fft::inverse_rows(&mut self.slab, n, &[3]);
+        if planes < m {
+            fft::forward_rows(&mut self.slab, n, &[3]);
+            fft::forward(&mut self.slab, &[0]);
+            self.multiply(first);
+            fft::inverse(&mut self.slab, &[0]);
+            fft::inverse_rows(&mut self.slab, n, &[3]);
+        } else {
+            fft::forward(&mut self.slab, &[2, 3]);
+            self.multiply(first);
+            fft::inverse(&mut self.slab, &[2, 3]);
+        }
         #[offload]
         for plane in 0..planes {
             for c in 0..3 {
                 for y in 0..n {
                     for x in 0..n {
-                        field[[first + plane, c, y, x]] = self.slab[[y, plane, c, x]];
+                        field[[first + plane, c, y, x]] =
+                            self.slab.as_slice()[plane * plane_stride + c * c_stride + y * y_stride + x];
                     }
                 }
             }
@@ -113,7 +129,7 @@ impl Interaction {
     /// Applies the tensor at each frequency of the slab. One reading of it serves four mirror images.
     #[offload]
     fn multiply(&mut self, first: usize) {
-        let (n, [m, planes, _, _]) = (self.n, self.slab.shape());
+        let (n, m, planes, [plane_stride, c_stride, y_stride]) = (self.n, 2 * self.n, self.planes, self.strides);
         // SAFETY: iteration (plane, ky, kx) touches only that plane, at y = ky or m - ky and x = kx or m - kx. As
         // ky and kx are at most m / 2, no other iteration does.
         #[offload(collapse(3), unsafe(independent))]
@@ -132,12 +148,13 @@ impl Interaction {
                         }
                         let (y, sy) = if flip_y { (m - ky, -1.0) } else { (ky, 1.0) };
                         let (x, sx) = if flip_x { (m - kx, -1.0) } else { (kx, 1.0) };
-                        let px = self.slab[[y, plane, 0, x]] * sx;
-                        let py = self.slab[[y, plane, 1, x]] * sy;
-                        let pz = self.slab[[y, plane, 2, x]] * sz;
-                        self.slab[[y, plane, 0, x]] = (xx * px + xy * py + xz * pz) * sx;
-                        self.slab[[y, plane, 1, x]] = (xy * px + yy * py + yz * pz) * sy;
-                        self.slab[[y, plane, 2, x]] = (xz * px + yz * py + zz * pz) * sz;
+                        let at = |c: usize| plane * plane_stride + c * c_stride + y * y_stride + x;
+                        let px = self.slab.as_slice()[at(0)] * sx;
+                        let py = self.slab.as_slice()[at(1)] * sy;
+                        let pz = self.slab.as_slice()[at(2)] * sz;
+                        self.slab.as_mut_slice()[at(0)] = (xx * px + xy * py + xz * pz) * sx;
+                        self.slab.as_mut_slice()[at(1)] = (xy * px + yy * py + yz * pz) * sy;
+                        self.slab.as_mut_slice()[at(2)] = (xz * px + yz * py + zz * pz) * sz;
                     }
                 }
             }
