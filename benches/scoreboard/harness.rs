@@ -41,12 +41,15 @@ pub fn measure<O>(mut run: impl FnMut() -> O) -> (Timing, O) {
 
 /// As [`measure`], for a job that is complete when it returns its result.
 pub fn measure_answer<O>(mut run: impl FnMut() -> O) -> (Timing, O) {
-    repeat(|| {
-        offload::sync();
-        let start = Instant::now();
-        let output = black_box(run());
-        (start.elapsed().as_secs_f64() * 1e6, output)
-    })
+    repeat(|| clock_answer(&mut run))
+}
+
+/// The microseconds from an idle device until `run` returns.
+pub fn clock_answer<O>(run: impl FnOnce() -> O) -> (f64, O) {
+    offload::sync();
+    let start = Instant::now();
+    let output = black_box(run());
+    (start.elapsed().as_secs_f64() * 1e6, output)
 }
 
 /// The time for each call, with `depth` of them queued behind one wait.
@@ -56,11 +59,11 @@ pub fn measure_queued(depth: usize, mut call: impl FnMut()) -> Timing {
 
 /// The microseconds from an idle device until `run` and all that it started are done.
 pub fn clock<O>(run: impl FnOnce() -> O) -> (f64, O) {
-    offload::sync();
-    let start = Instant::now();
-    let output = black_box(run());
-    offload::sync();
-    (start.elapsed().as_secs_f64() * 1e6, output)
+    clock_answer(|| {
+        let output = run();
+        offload::sync();
+        output
+    })
 }
 
 /// Collects the times that `clocked` returns, all but the first.

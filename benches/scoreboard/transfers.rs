@@ -1,7 +1,7 @@
 //! Moving pageable memory to and from the device. A slice moves for a copying loop, whose time is included.
 
 use crate::{
-    harness::{Row, clock, measure, repeat},
+    harness::{Row, clock, clock_answer, measure, repeat},
     inputs::{below, uniform},
 };
 use offload::{Array, Device, offload};
@@ -82,7 +82,7 @@ pub fn down(row: &Row) {
         cell.contend("offload", bytes, || {
             let (timing, _) = repeat(|| {
                 regenerate(&mut resident);
-                clock(|| resident.as_slice().len())
+                clock_answer(|| resident.as_slice().len())
             });
             check(resident.as_slice());
             timing

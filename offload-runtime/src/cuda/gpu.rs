@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ffi::CStr;
 use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -81,6 +82,9 @@ pub struct Gpu {
     #[cfg(feature = "blas")]
     pub(super) blas_handle: Mutex<Option<super::cublas::Handle>>,
     pub(super) lent_stream: OnceLock<Result<Arc<CudaStream>>>,
+    /// How many waits for the stream have begun, and the number of the latest one that has ended.
+    pub(super) waits_begun: AtomicU64,
+    pub(super) last_wait_ended: AtomicU64,
 }
 
 // SAFETY: the driver's handles may be used from any thread, and the rest is behind locks.
@@ -132,6 +136,8 @@ impl Gpu {
             #[cfg(feature = "blas")]
             blas_handle: Default::default(),
             lent_stream: OnceLock::new(),
+            waits_begun: 0.into(),
+            last_wait_ended: 0.into(),
         })
     }
 
@@ -162,8 +168,11 @@ impl Gpu {
 
     /// Waits for all the work queued so far.
     pub(crate) fn synchronize(&self) -> Result<()> {
+        let number = self.waits_begun.fetch_add(1, SeqCst) + 1;
         // SAFETY: the stream is never destroyed.
-        unsafe { self.bind()?.synchronize(self.stream) }
+        unsafe { self.bind()?.synchronize(self.stream) }?;
+        self.last_wait_ended.fetch_max(number, SeqCst);
+        Ok(())
     }
 
     /// Waits until `arrived`, which work already queued must make true.

@@ -32,8 +32,8 @@ const MOST_THREADS: usize = 12;
 /// A repeating pattern starts from about this much, and doubles on the card.
 const PATTERN_SEED_BYTES: usize = 32 << 10;
 
-/// One thread's pinned slots.
-pub(super) struct Lane([Slot; 2]);
+/// One thread's pinned slots, and how many waits for the stream had begun when it last queued a copy.
+pub(super) struct Lane([Slot; 2], u64);
 
 struct Slot {
     memory: *mut u8,
@@ -51,7 +51,7 @@ impl Lane {
         let (first, second) = (event()?, event()?);
         let memory = Pinned::new(gpu, 2 * SLOT_BYTES)?.host;
         let slot = |memory, copied| Slot { memory, pageable: Vec::with_capacity(SLOT_BYTES), taken: 0, copied };
-        Ok(Self([slot(memory, first), slot(memory.wrapping_add(SLOT_BYTES), second)]))
+        Ok(Self([slot(memory, first), slot(memory.wrapping_add(SLOT_BYTES), second)], 0))
     }
 
     /// Turns to the slot that has been idle for longer.
@@ -194,7 +194,13 @@ impl Gpu {
             self.bind()?;
             let spare = lock(&self.spare_lanes).pop();
             let mut lane = spare.map_or_else(|| Lane::new(self), Ok)?;
+            // A wait that began after its copies has freed its slot, which is likely to be in the cache still.
+            if self.last_wait_ended.load(Ordering::SeqCst) > lane.1 {
+                lane.0[0].taken = 0;
+            }
             let result = carry(&mut lane, &chunks);
+            // A read-modify-write, so that the copies are queued before any wait with a later number begins.
+            lane.1 = self.waits_begun.fetch_add(0, Ordering::SeqCst);
             lock(&self.spare_lanes).push(lane);
             result
         };
