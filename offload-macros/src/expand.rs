@@ -116,7 +116,8 @@ pub fn launch(
         let (span, variable) = (path.root.span(), host::capture_name(number, path));
         let (probe, rt) = (lowering.probe(span), names::placed(&rt, span));
         shown.extend(quote!(#rt::see(#probe, &#path);));
-        admissions.extend(quote_spanned!(span=> let #gate = #gate.pass(*#rt::Capturing(#gate.pass(#probe)).admit());));
+        let admit = proc_macro2::Ident::new(if path.shown() == "self" { "admit_self" } else { "admit" }, span);
+        admissions.extend(quote_spanned!(span=> let #gate = #gate.pass(*#rt::Capturing(#gate.pass(#probe)).#admit());));
         lowering.answer(span, quote!(capture), quote!(#probe));
         let guard = names::is_guard(&path.root).then_some(&path.root);
         let shared = guard.map_or(quote_spanned!(span=> &#path), |guard| quote!(&#guard));

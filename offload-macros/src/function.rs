@@ -5,7 +5,7 @@ use crate::clause::{self, Clauses};
 use crate::errors::Errors;
 use crate::expand::{self, Refused, Surroundings};
 use crate::prepare::{CalleesAsValues, Parenthesise};
-use crate::{conditional, data, names, routine};
+use crate::{conditional, data, methods, names, routine};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use std::collections::HashMap;
@@ -32,12 +32,16 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     let linkage = if is_routine { routine::expand(&mut item, &mut errors) } else { TokenStream::new() };
     match &mut item {
         Item::Fn(function) => expand_body(&function.sig, &mut function.block, &mut errors),
-        Item::Impl(block) => block.items.iter_mut().for_each(|item| {
-            if let ImplItem::Fn(method) = item {
-                method.attrs.retain(|attribute| !clause::is_directive(attribute));
-                expand_body(&method.sig, &mut method.block, &mut errors);
+        Item::Impl(block) => {
+            let copies = methods::inline_calls(block, &mut errors);
+            for item in &mut block.items {
+                if let ImplItem::Fn(method) = item {
+                    method.attrs.retain(|attribute| !clause::is_directive(attribute));
+                    expand_body(&method.sig, &mut method.block, &mut errors);
+                }
             }
-        }),
+            block.items.extend(copies);
+        }
         Item::Trait(block) if !is_routine => block.items.iter_mut().for_each(|item| {
             if let TraitItem::Fn(syn::TraitItemFn { attrs, sig, default: Some(body), .. }) = item {
                 attrs.retain(|attribute| !clause::is_directive(attribute));
@@ -54,7 +58,7 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     quote!(#item #linkage #errors)
 }
 
-fn without_directives(tokens: TokenStream) -> TokenStream {
+pub fn without_directives(tokens: TokenStream) -> TokenStream {
     let is_directive = |inside: &TokenStream| {
         syn::parse2(inside.clone()).is_ok_and(|meta: syn::Meta| clause::names_directive(meta.path()))
     };

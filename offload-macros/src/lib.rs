@@ -13,6 +13,7 @@ mod function;
 mod header;
 mod host;
 mod lower;
+mod methods;
 mod names;
 mod places;
 mod prepare;

@@ -1,7 +1,7 @@
 //! The names that generated code uses.
 
 use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 
 const PREFIX: &str = "__offload_";
@@ -70,6 +70,12 @@ pub fn shown(ident: &Ident) -> String {
 pub fn is_among(name: impl ToString, lists: &[&[&str]]) -> bool {
     let name = name.to_string();
     lists.iter().any(|list| list.contains(&name.as_str()))
+}
+
+pub fn has_word(tokens: TokenStream, word: &str) -> bool {
+    tokens.into_iter().any(|token| {
+        if let TokenTree::Group(group) = &token { has_word(group.stream(), word) } else { token.to_string() == word }
+    })
 }
 
 /// Stands for a method's name in a const generic. FNV-1a.

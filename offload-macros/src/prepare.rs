@@ -2,8 +2,9 @@
 
 use crate::bindings::{Bindings, Name, last_name, track_scopes};
 use crate::names;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use syn::parse::discouraged::Speculative;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
@@ -136,6 +137,29 @@ pub fn restore_macro(expr: &mut Expr) {
         let args = call.args.iter();
         let tokens = if macro_name(mac) == "vec" { quote!(#(#args);*) } else { quote!(#(#args),*) };
         *expr = Expr::Macro(ExprMacro { attrs: call.attrs.clone(), mac: Macro { tokens, ..mac.clone() } });
+    }
+}
+
+/// Visits the expressions among the arguments of any macro, which may also hold patterns.
+pub fn visit_arguments(mac: &mut Macro, visitor: &mut impl VisitMut) {
+    let visit = |input: ParseStream| {
+        let mut output = TokenStream::new();
+        while !input.is_empty() {
+            let ahead = input.fork();
+            match ahead.parse::<Expr>() {
+                Ok(mut argument) if ahead.is_empty() || ahead.peek(Token![,]) || ahead.peek(Token![;]) => {
+                    input.advance_to(&ahead);
+                    Parenthesise.visit_expr_mut(&mut argument);
+                    visitor.visit_expr_mut(&mut argument);
+                    argument.to_tokens(&mut output);
+                }
+                _ => output.extend([input.parse::<TokenTree>()?]),
+            }
+        }
+        Ok(output)
+    };
+    if let Ok(tokens) = visit.parse2(mac.tokens.clone()) {
+        mac.tokens = tokens;
     }
 }
 

@@ -7,7 +7,7 @@ use crate::bindings::{Bindings, Name};
 use crate::errors::Errors;
 use crate::expand::report;
 use crate::lower::{Lowering, Mode};
-use crate::names;
+use crate::names::{self, has_word};
 use crate::prepare::{CalleesAsValues, Prepare};
 use crate::recursion::{self, Callees};
 use offload_compiler::syntax as ir;
@@ -58,12 +58,6 @@ pub fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
     }
 }
 
-fn has_word(tokens: TokenStream, word: &str) -> bool {
-    tokens.into_iter().any(|token| {
-        if let TokenTree::Group(group) = &token { has_word(group.stream(), word) } else { token.to_string() == word }
-    })
-}
-
 /// The receiver as a variable, since the witness is no method.
 fn rename_self(tokens: TokenStream) -> TokenStream {
     let tokens: Vec<_> = tokens.into_iter().collect();
@@ -87,7 +81,7 @@ fn parameter_types(signature: &Signature) -> impl Iterator<Item = &Type> {
     signature.inputs.iter().filter_map(|input| if let FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None })
 }
 
-fn result_type(signature: &Signature) -> TokenStream {
+pub fn result_type(signature: &Signature) -> TokenStream {
     if let ReturnType::Type(_, ty) = &signature.output { ty.to_token_stream() } else { quote!(()) }
 }
 

@@ -180,12 +180,8 @@ fn taken_whole(name: &str, read_at: Location, written_at: Location) -> Problem {
     let message =
         format!("all of `{name}` is used here, while other iterations write the elements of one of its fields");
     Problem::new(read_at, message)
-        .help(format!(
-            "a method takes every field; pass a routine only those that it reads, as in `index({name}.width, x, y)`"
-        ))
-        .help(format!(
-            "or move those fields and their methods to a struct of their own, as in `{name}.grid.index(x, y)`"
-        ))
+        .help("a method takes every field, unless it is called on `self` and is in the loop's own `#[offload] impl`")
+        .help(format!("or pass a routine only the fields that it reads, as in `index({name}.width, x, y)`"))
         .with(written_at, format!("the field is written on line {}", written_at.line))
 }
 

@@ -29,6 +29,12 @@ impl<T: Capture + ?Sized> Capturing<T> {
     pub fn admit(self) -> &'static Gate {
         &Gate
     }
+
+    /// The same, for all of `self`.
+    #[inline(always)]
+    pub fn admit_self(self) -> &'static Gate {
+        &Gate
+    }
 }
 
 /// For a host-only type.
@@ -43,6 +49,28 @@ pub trait NotCaptured<T: ?Sized> {
 }
 
 impl<T: ?Sized> NotCaptured<T> for Capturing<T> {}
+
+/// What all of a method's receiver must be for a loop to use it. It holds for no type, as for [`Kept`].
+#[diagnostic::on_unimplemented(
+    message = "this uses all of `self`, and the type `{Self}` exists only on the host",
+    label = "offloaded code can use its fields one by one",
+    note = "to call a method, put it and this loop in one inherent `impl`, with `#[offload]` on that `impl`",
+    note = "such a method takes `&self` or `&mut self`, and has no generic parameters, `#[cfg]` or attribute macros"
+)]
+pub trait Received {}
+
+/// For a host-only `self`.
+pub trait NotReceived<T: ?Sized> {
+    /// Refuses it.
+    fn admit_self<Unknown>(&self) -> Unknown
+    where
+        T: Received,
+    {
+        never()
+    }
+}
+
+impl<T: ?Sized> NotReceived<T> for Capturing<T> {}
 
 /// What a loop's header iterates over.
 pub struct Iterating<T>(pub T);

@@ -54,6 +54,13 @@ checks! {
     )]
     is_unrivalled: BuiltInMethod for Unrivalled;
 
+    /// What the lookup of an `impl`'s own method gives when no trait has a rival.
+    #[diagnostic::on_unimplemented(
+        message = "this calls a trait's method of this name, but offloaded code would call the one in this `impl`",
+        label = "rename one of them"
+    )]
+    is_inherent: InherentMethod for Unrivalled;
+
     /// What a type with no `Deref` has for a target.
     #[diagnostic::on_unimplemented(
         message = "a type that implements `Deref` cannot live on the GPU",

@@ -17,6 +17,7 @@ mod iterators;
 mod language;
 mod lookalikes;
 mod loops;
+mod methods;
 mod nests;
 mod packs;
 mod printing;

@@ -5,17 +5,21 @@ use quote::{format_ident, quote};
 
 /// `#[twins] fn f` declares `f` under `#[offload]`, and `plain_f` with no directives.
 ///
+/// `#[twins] mod m` declares `m`, and `plain_m` with no directives.
+///
 /// `#[twins(cases)] fn f` declares the test `f`, which calls `cases.compare(f, plain_f)`.
 #[proc_macro_attribute]
 pub fn twins(cases: proc_macro::TokenStream, function: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let (cases, function) = (TokenStream::from(cases), TokenStream::from(function));
     let mut plain: Vec<_> = without_directives(function.clone()).into_iter().collect();
-    let at = 1 + plain.iter().position(|token| is_word(token, "fn")).expect("`twins` goes on a function");
+    let keyword = plain.iter().position(|token| is_word(token, "fn") || is_word(token, "mod"));
+    let at = 1 + keyword.expect("`twins` goes on a function or a module");
+    let attribute = is_word(&plain[at - 1], "fn").then(|| quote!(#[::offload::offload]));
     let name = Ident::new(&plain[at].to_string(), plain[at].span());
     let plain_name = format_ident!("plain_{name}");
     plain[at] = plain_name.clone().into();
     let both = quote! {
-        #[::offload::offload]
+        #attribute
         #function
         #[allow(clippy::all, unused)]
         #(#plain)*

@@ -123,6 +123,46 @@ fn relax(grid: &mut Array<f64, 2>, mut old: Vec<f64>, mut new: Vec<f64>) -> f64 
     change
 }
 
+struct Rod {
+    heat: Vec<f64>,
+    flow: Vec<f64>,
+}
+
+#[offload]
+impl Rod {
+    fn difference(&self, i: usize) -> Option<f64> {
+        Some(self.heat.get(i + 1)? - self.heat[i])
+    }
+
+    fn first_above(&self, limit: f64) -> usize {
+        'cells: for (i, heat) in self.heat.iter().enumerate() {
+            for factor in [1.0, -1.0] {
+                if factor * heat < 0.0 {
+                    continue 'cells;
+                } else if *heat > limit {
+                    return i;
+                }
+            }
+        }
+        0
+    }
+
+    fn record(&mut self, i: usize, flow: f64) {
+        self.flow[i] = flow;
+    }
+
+    fn conduct(&mut self) {
+        #[offload]
+        'cells: for i in 0..self.flow.len() {
+            if self.first_above(0.5) > i {
+                continue 'cells;
+            }
+            let flow = self.difference(i).unwrap_or(0.0);
+            self.record(i, flow);
+        }
+    }
+}
+
 #[test]
 fn code_that_is_free_of_lints_gives_its_serial_results() {
     let (top, at, all) = step(&mut [Body { position: 0.0, speed: 2.0 }], 0.5, Boundary::None);
@@ -131,4 +171,7 @@ fn code_that_is_free_of_lints_gives_its_serial_results() {
     assert_eq!(select(&[1, 2, 3], &mut kept, &mut bins, &[2, 1, 0], &mut out), 6);
     assert_eq!((kept, bins, out), (vec![2, 3], [1, 2], [3, 5, 3]));
     assert!(relax(&mut Array::filled([2, 2], 1.0), vec![1.0; 4], vec![0.0; 4]) <= 0.1);
+    let mut rod = Rod { heat: vec![0.0, 1.0, 4.0], flow: vec![0.0; 3] };
+    rod.conduct();
+    assert_eq!(format!("{:?}", rod.flow), "[0.0, 3.0, 0.0]");
 }

@@ -1,0 +1,163 @@
+//! Turns a method's body into a block that does what the call did.
+
+use crate::names::{self, has_word};
+use crate::prepare;
+use crate::routine::result_type;
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::visit_mut::VisitMut;
+use syn::{Block, Expr, FnArg, ImplItemFn, Lifetime, ReceiverKind, Signature, parse_quote_spanned};
+
+/// The attributes that leave a method's meaning alone.
+const INERT: &[&str] = &[
+    "doc",
+    "inline",
+    "cold",
+    "must_use",
+    "allow",
+    "expect",
+    "warn",
+    "deny",
+    "forbid",
+    "deprecated",
+    "offload",
+    "skip",
+];
+
+/// How a method takes `self`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Receiver {
+    Value,
+    Shared,
+    Exclusive,
+}
+
+impl Receiver {
+    pub fn of(signature: &Signature) -> Option<Self> {
+        match signature.receiver()?.kind {
+            ReceiverKind::Value => Some(Self::Value),
+            ReceiverKind::Reference(_, _, None) => Some(Self::Shared),
+            ReceiverKind::Reference(_, _, Some(_)) => Some(Self::Exclusive),
+            _ => None,
+        }
+    }
+}
+
+/// Whether the body is surely all that the method does, and a caller can name its types.
+pub fn is_possible(method: &ImplItemFn) -> bool {
+    let signature = &method.sig;
+    let is_inert = |attribute: &syn::Attribute| {
+        attribute.path().segments.last().is_some_and(|last| names::is_among(&last.ident, &[INERT]))
+    };
+    method.attrs.iter().all(is_inert)
+        && signature.generics.params.is_empty()
+        && !["impl", "async", "unsafe", "cfg"].iter().any(|word| has_word(signature.to_token_stream(), word))
+        && (signature.receiver().is_none() || Receiver::of(signature).is_some_and(|kind| kind != Receiver::Value))
+}
+
+/// `body`, which is `method`'s, in place of the call at `name`.
+pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, name: &Ident, args: &[Expr]) -> Expr {
+    let span = Span::mixed_site().located_at(name.span());
+    let mut returns = Returns { label: Lifetime::new("'__offload_return", span), are_any: false };
+    returns.visit_block_mut(&mut body);
+    let (label, mut body) = (returns.are_any.then_some(returns.label).into_iter(), body.into_token_stream());
+    if let (Some(receiver), Some(held)) = (Receiver::of(&method.sig), caller.receiver()) {
+        let mutability = (receiver == Receiver::Exclusive).then(|| quote!(mut));
+        let star = (Receiver::of(caller) != Some(Receiver::Value)).then(|| quote!(*));
+        body = with_receiver(body, held.self_token.span, &quote!(&#mutability #star));
+    }
+    let params =
+        method.sig.inputs.iter().filter_map(|input| if let FnArg::Typed(it) = input { Some(it) } else { None });
+    let (patterns, types): (Vec<_>, Vec<_>) = params.map(|param| (&param.pat, &param.ty)).unzip();
+    // All arguments are evaluated before a parameter can hide one of their variables.
+    let values: Vec<_> = (0..args.len()).map(|at| names::generated(format!("{at}_argument"))).collect();
+    let (result, ty, unlinted) = (names::generated("0_result"), result_type(&method.sig), names::unlinted());
+    parse_quote_spanned!(span=> ({
+        #(let #values: #types = #args;)*
+        #unlinted
+        let #result: #ty = {
+            #(let #patterns: #types = #values;)*
+            #(#label:)* #body
+        };
+        #result
+    }))
+}
+
+/// Has the type of a call that was refused, so that the code around it raises no further errors.
+pub fn stand_in(method: &ImplItemFn, name: &Ident) -> Expr {
+    let ty = result_type(&method.sig);
+    parse_quote_spanned!(Span::mixed_site().located_at(name.span())=> ::core::option::Option::None::<#ty>.unwrap())
+}
+
+/// Writes each `self` as the caller's, which is declared at `held`. Unless a field follows, `borrow` restores its type.
+fn with_receiver(tokens: TokenStream, held: Span, borrow: &TokenStream) -> TokenStream {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let is = |at: usize, wanted: char| matches!(tokens.get(at), Some(TokenTree::Punct(own)) if own.as_char() == wanted);
+    let begins_path = |at: usize| is(at, ':') && is(at + 1, ':');
+    let is_call = |at: usize| match tokens.get(at) {
+        Some(TokenTree::Group(group)) => group.delimiter() == Delimiter::Parenthesis,
+        _ => begins_path(at),
+    };
+    let rewrite = |(at, token): (usize, &TokenTree)| match token {
+        TokenTree::Ident(ident) if ident == "self" && !begins_path(at + 1) => {
+            let this = Ident::new("self", ident.span().resolved_at(held));
+            if is(at + 1, '.') && !is_call(at + 3) {
+                quote!(#this)
+            } else {
+                quote_spanned!(this.span()=> (#borrow #this))
+            }
+        }
+        TokenTree::Group(group) => {
+            let mut copy = Group::new(group.delimiter(), with_receiver(group.stream(), held, borrow));
+            copy.set_span(group.span());
+            copy.into_token_stream()
+        }
+        token => token.to_token_stream(),
+    };
+    tokens.iter().enumerate().map(rewrite).collect()
+}
+
+/// rustc warns of a label that hides another, and that cannot be silenced.
+fn set_apart(label: &mut Lifetime) {
+    label.ident = quote::format_ident!("{}_inlined", label.ident);
+}
+
+/// Writes `return` and an `Option`'s `?` as a `break` from the labelled block.
+struct Returns {
+    label: Lifetime,
+    are_any: bool,
+}
+
+impl VisitMut for Returns {
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+
+    fn visit_expr_closure_mut(&mut self, _: &mut syn::ExprClosure) {}
+
+    fn visit_label_mut(&mut self, label: &mut syn::Label) {
+        set_apart(&mut label.name);
+    }
+
+    fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
+        prepare::visit_arguments(mac, self);
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        syn::visit_mut::visit_expr_mut(self, expr);
+        let (label, held) = (&self.label, names::generated("0_held"));
+        *expr = match expr {
+            Expr::Return(syn::ExprReturn { attrs, return_token, expr: value }) => {
+                parse_quote_spanned!(return_token.span=> #(#attrs)* break #label #value)
+            }
+            Expr::Try(syn::ExprTry { expr: tried, question_token, .. }) => {
+                parse_quote_spanned!(question_token.span=> (match (#tried) {
+                    ::core::option::Option::Some(#held) => #held,
+                    ::core::option::Option::None => break #label ::core::option::Option::None,
+                }))
+            }
+            Expr::Break(syn::ExprBreak { label: Some(own), .. })
+            | Expr::Continue(syn::ExprContinue { label: Some(own), .. }) => return set_apart(own),
+            _ => return,
+        };
+        self.are_any = true;
+    }
+}
