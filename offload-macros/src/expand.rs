@@ -86,8 +86,17 @@ pub fn review(
             deferred.map_or_else(TokenStream::new, |errors| quote!({ #nearby #(let _ = &#unknown;)* } #errors)),
         ));
     }
-    match captures.iter().find(|capture| lowering.is_immutable(capture)) {
-        Some(Capture { path, .. }) => {
+    match captures.iter().enumerate().find(|(_, capture)| lowering.is_immutable(capture)) {
+        Some((at, Capture { path, usage: Usage::Elements, .. }))
+            if let Some((_, swap)) = review.swaps.iter().find(|(pair, _)| pair.contains(&at)) =>
+        {
+            let message =
+                format!("a region can exchange only arrays that it may write, and `{}` is not one", path.shown());
+            let help = ["choose between them where they are read, as in `if step % 2 == 0 { a[i] } else { b[i] }`"];
+            lowering.errors.report(lowering.nodes.all[swap.node as usize], message, help);
+            Err(Refused::default())
+        }
+        Some((_, Capture { path, .. })) => {
             let message = format!("offloaded code writes `{}`", path.shown());
             lowering.errors.report(path, message, ["declare it with `mut`"]);
             Err(Refused(lowering.errors.defer(errors_before)))

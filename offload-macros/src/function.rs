@@ -5,7 +5,7 @@ use crate::clause::{self, Clauses};
 use crate::errors::Errors;
 use crate::expand::{self, Refused, Surroundings};
 use crate::prepare::{CalleesAsValues, Parenthesise};
-use crate::{conditional, data, methods, names, routine};
+use crate::{conditional, data, exchanges, methods, names, routine, sparing};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use std::collections::HashMap;
@@ -86,6 +86,7 @@ fn declare_unsafety(body: &mut Block) {
 
 fn expand_body(signature: &Signature, body: &mut Block, errors: &mut Errors) {
     declare_unsafety(body);
+    exchanges::spell_as_swaps(signature, body);
     let guards = data::introduce_guards(signature, body, errors);
     Expander {
         function: signature.ident.to_string(),
@@ -96,7 +97,7 @@ fn expand_body(signature: &Signature, body: &mut Block, errors: &mut Errors) {
     }
     .visit_block_mut(body);
     if guards > 0 {
-        data::spare_transfers(body);
+        sparing::spare_transfers(body);
     }
 }
 

@@ -7,6 +7,7 @@ mod data;
 mod derive;
 mod edits;
 mod errors;
+mod exchanges;
 mod expand;
 mod first_pass;
 mod function;
@@ -20,6 +21,7 @@ mod prepare;
 mod recursion;
 mod region;
 mod routine;
+mod sparing;
 
 use proc_macro::TokenStream;
 

@@ -7,7 +7,7 @@ use crate::expand::{Launch, Refused, Surroundings, launch, review};
 use crate::function::Expander;
 use crate::lower::{Capture, Context, Lowering, Mention, Mode};
 use crate::prepare::{self, Prepare};
-use crate::{data, names};
+use crate::{data, names, sparing};
 use offload_compiler::problem::Location;
 use offload_compiler::syntax::Usage;
 use proc_macro2::TokenStream;
@@ -114,7 +114,7 @@ fn on_host(mut code: Expr, containers: Vec<(Path, bool)>, clauses: &Clauses, exp
     let mut block: syn::Block = parse_quote!({ #guards });
     block.stmts.push(Stmt::Expr(code, None));
     if has_guards {
-        data::spare_transfers(&mut block);
+        sparing::spare_transfers(&mut block);
     }
     block
 }

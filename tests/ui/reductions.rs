@@ -135,4 +135,25 @@ fn scans(x: &[u32], out: &mut [u32], calls: &std::sync::atomic::AtomicU32) -> u3
     level
 }
 
+#[offload]
+fn cursor_under_reduce(x: &[u32], out: &mut [u32]) -> usize {
+    let mut kept = 0;
+    #[offload(reduce(+: kept))]
+    for &v in x {
+        if v > 0 { out[kept] = v; kept += 1; }
+    }
+    kept
+}
+
+#[offload]
+fn only_on_the_inner_loop(x: &[u32], n: usize) -> u32 {
+    let mut top = 0;
+    #[offload]
+    for i in 0..n {
+        #[offload(reduce(max: top))]
+        for j in 0..n { top = top.max(x[i * n + j]); }
+    }
+    top
+}
+
 fn main() {}

@@ -57,4 +57,14 @@ fn not_a_container(scale: f64) -> f64 {
     { scale * 2.0 }
 }
 
+#[offload]
+fn exchanging_inputs<'a>(mut a: &'a [f64], mut b: &'a [f64], out: &mut [f64]) {
+    #[offload(region)]
+    for _ in 0..3 {
+        #[offload]
+        for i in 0..out.len() { out[i] += a[i] - b[i]; }
+        std::mem::swap(&mut a, &mut b);
+    }
+}
+
 fn main() {}

@@ -118,8 +118,12 @@ fn check_scans(program: &mut Program) -> Vec<Problem> {
 fn usages(program: &Program) -> Vec<(usize, Usage)> {
     let mut found = Vec::new();
     let mut written: Vec<bool> = program.arrays.iter().map(|array| array.borrowed_mut).collect();
+    let mut swaps = Vec::new();
     walk::each(&program.body, &mut |statement| match (&statement.stmt, statement.stmt.touch()) {
-        (Stmt::Swap(a, b), _) => (written[a.0], written[b.0]) = (true, true),
+        (Stmt::Swap(a, b), _) => {
+            (written[a.0], written[b.0]) = (true, true);
+            swaps.push((a.0, b.0));
+        }
         (_, Some((place, touch))) if touch.writes() => match place.root {
             Root::Element(array, _) => written[array.0] = true,
             Root::Var(var) if let Origin::Capture(capture) = program[var].origin => {
@@ -129,10 +133,17 @@ fn usages(program: &Program) -> Vec<(usize, Usage)> {
         },
         _ => {}
     });
-    for (array, written) in program.arrays.iter().zip(written) {
+    // Without types, what is exchanged is a container only if it, or what it is exchanged with, is used as one.
+    let mut is_container: Vec<_> = program.arrays.iter().map(|array| !array.extents.is_empty()).collect();
+    while let Some(&(a, b)) = swaps.iter().find(|&&(a, b)| is_container[a] != is_container[b]) {
+        (is_container[a], is_container[b]) = (true, true);
+    }
+    for ((array, written), is_container) in program.arrays.iter().zip(written).zip(is_container) {
         match array.storage {
             Storage::Pushed(capture, _) => found.insert(0, (capture, Usage::Pushed)),
-            Storage::Capture(capture) if written => found.push((capture, Usage::Elements)),
+            Storage::Capture(capture) if written => {
+                found.push((capture, if is_container { Usage::Elements } else { Usage::Assigned }))
+            }
             _ => {}
         }
     }

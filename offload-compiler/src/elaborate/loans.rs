@@ -55,7 +55,7 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    fn emit_loan(&mut self, place: Place, len: Operand, mutable: bool) {
+    pub fn emit_loan(&mut self, place: Place, len: Operand, mutable: bool) {
         if let Root::Element(array, _) = place.root
             && self.lendable.contains(&array)
             && !self.enclosing.is_empty()

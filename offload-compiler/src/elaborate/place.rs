@@ -99,7 +99,7 @@ impl<'a> Elaborator<'a> {
         self.element(slice, index)
     }
 
-    fn out_of_bounds(&self, base: &Base) -> String {
+    pub fn out_of_bounds(&self, base: &Base) -> String {
         let name = match base {
             Base::Array(array) => &self.program[*array].name,
             Base::Place(place) if let Some(var) = place.root_var() => &self.program[var].name,

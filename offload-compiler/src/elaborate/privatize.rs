@@ -40,6 +40,14 @@ impl Elaborator<'_> {
             flow.through(body, false);
             if let Some(read_at) = flow.early_read.filter(|_| !whole && is_taken_whole(body, var)) {
                 self.problems.push(taken_whole(&self.program[var].name, read_at, written_at));
+            } else if let Some(read_at) = flow.early_read
+                && let Some(clause) = self.inner_clause(body, var)
+            {
+                let message =
+                    format!("`{clause}` covers only the inner loop, and each outer iteration goes on from the last");
+                self.problems.push(
+                    Problem::new(read_at, message).help(format!("write `#[offload({clause})]` on the outer loop too")),
+                );
             } else if let Some(read_at) = flow.early_read {
                 self.problems.push(carried(
                     &self.program[var].name,
@@ -52,6 +60,15 @@ impl Elaborator<'_> {
             }
         }
         epilogue
+    }
+
+    /// The `reduce` or `scan` that names `var` on a loop within `body`.
+    fn inner_clause(&self, body: &Block, var: VarId) -> Option<String> {
+        let loops = walk::parallel_loops(body);
+        let mut folds = loops.iter().flat_map(|code| &code.parallel).flat_map(|parallel| &parallel.folds);
+        let name = &self.program[var].name;
+        let fold = folds.find(|&&fold| self.program[fold].name == *name)?;
+        Some(format!("{}: {name})", self.program[*fold].role.strip_suffix(')')?))
     }
 
     fn keep_last_write(&mut self, var: VarId, body: &mut Block, counter: VarId, epilogue: &mut Block) -> FoldId {

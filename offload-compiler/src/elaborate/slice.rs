@@ -4,7 +4,7 @@ use super::Elaborator;
 use super::builder::{ONE, SIZE, ZERO};
 use super::iterator::{Items, Iter};
 use super::value::{Slice, Value};
-use crate::ir::{BinOp, Op, Operand, Step};
+use crate::ir::{ArrayId, BinOp, Op, Operand, Step};
 use crate::ty::Ty;
 
 impl<'a> Elaborator<'a> {
@@ -25,6 +25,10 @@ impl<'a> Elaborator<'a> {
         if let ("push", [item]) = (name, args) {
             let array = self.as_array(&container)?;
             return Some(self.push(array, item.clone()));
+        }
+        if let ("row" | "row_mut", [index]) = (name, args) {
+            let array = self.as_array(&container)?;
+            return Some(self.row(array, index.clone(), name == "row_mut"));
         }
         let slice = self.as_slice(container);
         let mutable = name.contains("_mut");
@@ -122,6 +126,23 @@ impl<'a> Elaborator<'a> {
                 }
             })),
         })
+    }
+
+    fn row(&mut self, array: ArrayId, index: Value<'a>, mutable: bool) -> Value<'a> {
+        let (index, rows) = (self.operand(index), self.extent(array, 0));
+        if !self.typed {
+            self.extent(array, 1);
+        }
+        let all = self.as_slice(Value::Array(array));
+        let text = self.out_of_bounds(&all.base);
+        self.check_that(index, BinOp::Lt, rows, &text, &[rows, index]);
+        let rest = self.program[array].extents[1..].to_vec();
+        let len = rest.into_iter().fold(ONE, |len, extent| self.binary(BinOp::Mul, len, extent));
+        let start = self.binary(BinOp::Mul, index, len);
+        let row = self.sub_slice(&all, start, len);
+        self.emit_loan(row.element_of_base(row.start), len, mutable);
+        self.program[array].borrowed_mut |= mutable;
+        Value::reference(Value::Slice(row), mutable)
     }
 
     fn get(&mut self, slice: &Slice, index: Value<'a>, mutable: bool) -> Value<'a> {

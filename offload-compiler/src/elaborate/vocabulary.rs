@@ -10,6 +10,8 @@ pub const CONTAINER: &[&str] = &[
     "ncols",
     "as_slice",
     "as_mut_slice",
+    "row",
+    "row_mut",
     "get",
     "get_mut",
     "first",

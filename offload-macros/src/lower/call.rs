@@ -110,6 +110,7 @@ impl<'a> Lowering<'a> {
         match name {
             "min" | "max" | "clamp" => quote!(#rt::Extremes),
             "map" => quote!(#rt::Maps),
+            "row" | "row_mut" => quote!(#rt::Rows),
             "clone" => quote!(#rt::Clones),
             _ if OUTCOME.contains(&name) => quote!(#rt::Outcomes),
             "zero" => quote!(#rt::Zeroes),

@@ -1,13 +1,13 @@
-//! Expressions and statements.
+//! Expressions.
 
 use super::lookalikes::names_variant;
 use super::{Context, Enclosing, Lowering, Mode, anchor};
-use crate::bindings::{Path, bare, is_mut_borrow, member_name};
-use crate::{clause, names, prepare};
+use crate::bindings::{Path, bare, member_name};
+use crate::{names, prepare};
 use offload_compiler::syntax::{self as ir, BinOp, Kind, Literal, LiteralType, SlotId};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, Item, Lit, Pat, Stmt, UnOp};
+use syn::{Expr, Lit, Pat, Stmt, UnOp};
 
 /// The operator, and whether it assigns. `&&` and `||` have none.
 pub fn operator(op: &syn::BinOp) -> Option<(BinOp, bool)> {
@@ -67,9 +67,9 @@ impl<'a> Lowering<'a> {
         let in_subscript = self.in_subscript;
         self.in_subscript &= arithmetic;
         let kind = match Path::of(expr).and_then(|path| Some((self.key(&path)?, path))) {
-            Some((key, path)) => {
-                self.read_of_target(expr, &path, &key).unwrap_or_else(|| self.variable(expr, &path, key, context))
-            }
+            Some((key, path)) => self
+                .read_of_target(expr, &path, &key, in_subscript)
+                .unwrap_or_else(|| self.variable(expr, &path, key, context)),
             None => self.update(expr).unwrap_or_else(|| self.by_kind(expr, context)),
         };
         self.in_subscript = in_subscript;
@@ -195,7 +195,11 @@ impl<'a> Lowering<'a> {
 
     /// A value that is put in a place. A literal is typed by a probe of that place, if `place` gives one: with a probe of
     /// its own, a mismatch would be reported once more.
-    fn stored(&mut self, value: &'a Expr, place: impl FnOnce(&mut Self) -> Option<TokenStream>) -> Box<ir::Expr> {
+    pub(super) fn stored(
+        &mut self,
+        value: &'a Expr,
+        place: impl FnOnce(&mut Self) -> Option<TokenStream>,
+    ) -> Box<ir::Expr> {
         if let Some((literal, _)) = literal(value).filter(|(_, suffix)| suffix.is_empty())
             && let Some(probe) = place(self)
         {
@@ -363,108 +367,6 @@ impl<'a> Lowering<'a> {
         self.at(expr, kind)
     }
 
-    pub(super) fn refuse_directives(&mut self, attributes: &[syn::Attribute]) {
-        for attribute in attributes {
-            if clause::is_directive(attribute) {
-                self.refuse(
-                    attribute,
-                    "within offloaded code, only a `for` loop can have a directive",
-                    "remove it: this code is on the GPU already",
-                );
-            }
-        }
-    }
-
-    /// `site` is the expression that holds `block`.
-    pub(super) fn block(&mut self, site: &Expr, block: &'a syn::Block) -> ir::Expr {
-        let kind = self.scoped(|this| {
-            let (mut statements, mut tail) = (Vec::new(), None);
-            for (at, statement) in block.stmts.iter().enumerate() {
-                match statement {
-                    Stmt::Local(local) => statements.extend(this.local(site, local)),
-                    Stmt::Expr(expr, None) if at + 1 == block.stmts.len() => {
-                        tail = Some(this.statement(expr, false).into())
-                    }
-                    Stmt::Expr(expr, _) => statements.push(this.statement(expr, true)),
-                    Stmt::Item(item @ (Item::Const(_) | Item::Use(_) | Item::Type(_) | Item::Static(_))) => {
-                        this.items.push(item.to_token_stream())
-                    }
-                    other => drop(this.refuse(
-                        other,
-                        "offloaded code cannot declare this",
-                        "move it out of the loop; a function then needs `#[offload(routine)]`",
-                    )),
-                }
-            }
-            Kind::Block { label: None, statements, tail }
-        });
-        self.at(site, kind)
-    }
-
-    fn statement(&mut self, expr: &'a Expr, is_unused: bool) -> ir::Expr {
-        let attributes = match expr {
-            Expr::Call(syn::ExprCall { attrs, .. })
-            | Expr::MethodCall(syn::ExprMethodCall { attrs, .. })
-            | Expr::Match(syn::ExprMatch { attrs, .. }) => &attrs[..],
-            Expr::Assign(_) | Expr::Binary(_) if expr.to_token_stream().to_string().starts_with('#') => {
-                &syn::parse::Parser::parse2(leading_attributes, expr.to_token_stream()).unwrap_or_default()
-            }
-            _ => &[],
-        };
-        self.refuse_directives(attributes);
-        match expr {
-            Expr::MethodCall(call) if is_unused => {
-                let kind = self.method_call(expr, call, true);
-                self.at(expr, kind)
-            }
-            _ => self.expr(expr),
-        }
-    }
-
-    fn local(&mut self, site: &Expr, local: &'a syn::Local) -> Vec<ir::Expr> {
-        self.refuse_directives(&local.attrs);
-        let first = self.locals.len();
-        let Some(init) = &local.init else { return self.declarations(site, local) };
-        let declared = |this: &mut Self| if let Pat::Type(typed) = &local.pat { this.spelt(&typed.ty) } else { None };
-        let (value, otherwise) =
-            (self.stored(&init.expr, declared), init.diverge.as_ref().map(|(_, otherwise)| self.boxed(otherwise)));
-        let (is_iterator, is_primitive) = (self.is_iterator(&init.expr), self.is_primitive(&init.expr));
-        let pat = self.pattern(&local.pat, otherwise.is_some());
-        if let (ir::Pat::Bind { .. }, [local]) = (&pat, &mut self.locals[first..]) {
-            (local.is_iterator, local.is_primitive, local.is_mut_ref) =
-                (is_iterator, is_primitive, is_mut_borrow(&init.expr));
-        }
-        vec![self.at(&init.expr, Kind::Let { pat, value, otherwise })]
-    }
-
-    /// `let x;`, whose type the witness sees in a statement of its own just after it.
-    fn declarations(&mut self, site: &Expr, local: &'a syn::Local) -> Vec<ir::Expr> {
-        let mut bindings = Vec::new();
-        let mut pending = vec![&local.pat];
-        while let Some(pat) = pending.pop() {
-            match pat {
-                Pat::Ident(binding) => bindings.push(binding.ident.clone()),
-                Pat::Type(typed) => pending.push(&typed.pat),
-                Pat::Tuple(tuple) => pending.extend(&tuple.elems),
-                other => drop(self.refuse(
-                    other,
-                    "offloaded code cannot declare this pattern without a value",
-                    "declare each variable with its own `let`",
-                )),
-            }
-        }
-        let (rt, mut shown) = (self.rt.clone(), TokenStream::new());
-        let mut declare = |ident: &Ident| {
-            let probe = self.probe(ident.span());
-            shown.extend(quote!(#rt::see(#probe, &#ident);));
-            let kind = Kind::Declare(self.declare(ident), self.slot(ident.span(), quote!(ty), quote!(#probe)));
-            self.at(site, kind)
-        };
-        let declared = bindings.iter().map(&mut declare).collect();
-        self.witness.after_declaration(self.nodes.declaration(local), shown);
-        declared
-    }
-
     fn arm(&mut self, arm: &'a syn::Arm) -> Vec<ir::Arm> {
         self.refuse_directives(&arm.attrs);
         let (pat, guard) =
@@ -495,9 +397,4 @@ impl<'a> Lowering<'a> {
         });
         Kind::Closure(ir::Closure { params, body, captured, moves: closure.capture.is_some() }.into())
     }
-}
-
-fn leading_attributes(input: syn::parse::ParseStream) -> syn::Result<Vec<syn::Attribute>> {
-    let attributes = syn::Attribute::parse_outer(input)?;
-    input.parse::<TokenStream>().and(Ok(attributes))
 }

@@ -15,6 +15,7 @@ mod pattern;
 mod probes;
 mod providers;
 mod rivals;
+mod statements;
 mod target;
 mod update;
 

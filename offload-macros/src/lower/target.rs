@@ -178,7 +178,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// What a mention of `key` outside any update means, if a clause covers it.
-    pub(super) fn read_of_target(&mut self, expr: &'a Expr, path: &Path, key: &Key) -> Option<Kind> {
+    pub(super) fn read_of_target(&mut self, expr: &'a Expr, path: &Path, key: &Key, is_index: bool) -> Option<Kind> {
         if let Root::Local(_) = key.root
             && let Some(&id) = self
                 .active
@@ -195,6 +195,12 @@ impl<'a> Lowering<'a> {
                 "`{name}` is read here, but under `{}` it has a value only after the loop: each thread holds just its own part",
                 target.clause()
             );
+            if is_index && *key == target.key && target.ir.op == Reduction::Sum && !target.ir.is_array {
+                self.refuse_use(id, expr, message, vec![format!("for a cursor, write `scan(+: {name})` instead")]);
+                // The rest of the loop is checked with that remedy.
+                self.targets[id as usize].ir.is_scan = true;
+                return Some(Kind::Running(id));
+            }
             let own = format!(
                 "to act on this iteration's own value, keep that in a variable, `let mine = ..;`, then write `{}` and use `mine` here",
                 target.example("mine")

@@ -149,3 +149,32 @@ impl<C: Viewed + ?Sized, A: Exclusive, P: Position<C::Element>> IndexMut<P> for 
         unsafe { &mut *at.locate(self, true) }
     }
 }
+
+impl<C: Viewed + ?Sized, A: Access> View<'_, C, A> {
+    #[inline]
+    #[track_caller]
+    fn row_range(&self, at: usize) -> Range<usize> {
+        let shape = self.shape();
+        check_index(shape.as_ref()[0], at);
+        let len: usize = shape.as_ref()[1..].iter().product();
+        at * len..(at + 1) * len
+    }
+
+    /// The elements whose first index is `at`.
+    #[inline]
+    #[track_caller]
+    pub fn row(&self, at: usize) -> &[C::Element] {
+        &self[self.row_range(at)]
+    }
+
+    /// The same, to write.
+    #[inline]
+    #[track_caller]
+    pub fn row_mut(&mut self, at: usize) -> &mut [C::Element]
+    where
+        A: Exclusive,
+    {
+        let range = self.row_range(at);
+        &mut self[range]
+    }
+}

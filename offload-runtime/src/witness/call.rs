@@ -116,6 +116,8 @@ classes! {
     Extremes
     /// `map`.
     Maps
+    /// `row` and `row_mut`.
+    Rows
     /// `is_ok` and `is_err`.
     Outcomes
     /// `clone`.
@@ -198,6 +200,7 @@ built_in! {
     14 [T: One + Offload] [] Ones, T, [] => Slot::Plain;
     15 [T: Default + Offload] [] Defaults, T, [] => Slot::Plain;
     16 [T] [] Outcomes, Result<T, T>, [] => Slot::Plain;
+    17 [T: Offload, const RANK: usize] [] Rows, crate::Array<T, RANK>, [] => Slot::Plain;
 }
 
 macro_rules! references {

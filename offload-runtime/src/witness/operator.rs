@@ -10,6 +10,11 @@ use std::marker::PhantomData;
 type Routine = fn() -> Unit;
 
 /// A user's type, whose comparisons or other operators must be routines.
+#[diagnostic::on_unimplemented(
+    message = "`#[offload]` needs the type of this operand before rustc has settled that it is `{Self}`",
+    label = "its type depends on that of a literal",
+    note = "give the literal a suffix, as in `x.pow(2i32)`, or bind the operand with `let y: {Self} = ..;`"
+)]
 pub trait Derived<const COMPARES: bool> {}
 
 impl<T: Derived<COMPARES> + ?Sized, const COMPARES: bool> Derived<COMPARES> for &T {}

@@ -87,3 +87,50 @@ fn a_nest_of_iterators([rows, columns]: [usize; 2]) -> impl Debug {
     }
     (grid, top)
 }
+
+#[derive(Clone, Copy, Offload)]
+struct Rotation([[f64; 2]; 2]);
+
+#[offload(routine)]
+impl Rotation {
+    fn row(&self, at: usize) -> (f64, f64) {
+        (self.0[at][0], self.0[at][1])
+    }
+}
+
+#[twins(each([[67, 131], [9001, 2]]))]
+fn rows_of_an_array([rows, columns]: [usize; 2]) -> impl Debug {
+    let (from, turn) = (Array::from(reals(rows * columns * 2)).reshape([rows, columns, 2]), Rotation([[0.6, 0.8]; 2]));
+    let mut to = Array::filled([rows, columns], 1.0);
+    #[offload]
+    for r in 0..rows {
+        let first = to.row(r)[0];
+        for (cell, pair) in to.row_mut(r).iter_mut().zip(from.row(rows - 1 - r).chunks(2)) {
+            let (x, y) = turn.row(r % 2);
+            *cell = first + x * pair[0] + y * pair[1];
+        }
+        to[[r, 1]] += to.row(r).len() as f64;
+    }
+    to
+}
+
+#[twins(each([5000]).panics("the len is 5000 but the index is 5000"))]
+fn a_row_past_the_last(rows: usize) -> impl Debug {
+    let mut grid = Array::filled([rows, 3], 1);
+    #[offload]
+    for r in 0..rows {
+        grid.row_mut(r + 1).fill(2);
+    }
+    grid
+}
+
+#[twins(each([5000]).runs_serially())]
+fn a_row_that_another_iteration_writes(rows: usize) -> impl Debug {
+    let mut grid = Array::from(noise(rows * 3)).reshape([rows, 3]);
+    #[offload]
+    for r in 0..rows {
+        let total = grid.row(rows - 1 - r).iter().fold(0, |total, v| total ^ v);
+        grid.row_mut(r)[1] = total;
+    }
+    grid
+}

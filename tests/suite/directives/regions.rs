@@ -105,6 +105,46 @@ fn three_arrays_rotate(steps: usize) -> impl Debug {
     (old, now, new)
 }
 
+#[twins(once())]
+fn scalars_and_structs_swap_too(n: usize) -> impl Debug {
+    let (mut x, mut now, mut before, mut oldest) = (noise(n), 3u32, 5, 7);
+    let [mut near, mut far] = [(1u32, 2.0), (4, 8.0)];
+    #[offload(region)]
+    for _ in 0..3 {
+        #[offload(reduce(^: now))]
+        for v in &mut x {
+            *v = (*v + before.min(999) + near.0) % 1000;
+            now ^= *v;
+        }
+        swap(&mut now, &mut before);
+        swap(&mut oldest, &mut before);
+        (near, far) = (far, near);
+    }
+    (x, now, before, oldest, near, far)
+}
+
+#[twins(once().loops(4))]
+fn an_exchange_written_as_an_assignment(n: usize) -> impl Debug {
+    let (mut a, mut b) = (noise(n), vec![0; n]);
+    #[offload(region)]
+    for _ in 0..3 {
+        #[offload]
+        for i in 1..n {
+            b[i] = a[i - 1] + 1;
+        }
+        (a, b) = (b, a);
+    }
+    #[offload(data(a, b))]
+    for _ in 0..3 {
+        #[offload]
+        for i in 1..n {
+            b[i] = a[i - 1] * 2;
+        }
+        (b, a) = (a, b);
+    }
+    (a, b)
+}
+
 /// It runs as a launch for each loop.
 #[twins(each([3]).launches(3))]
 fn arrays_of_unequal_length_swap(steps: usize) -> impl Debug {
