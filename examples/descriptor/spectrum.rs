@@ -16,7 +16,8 @@ pub const L: usize = 10;
 /// The most terms in a polynomial, whose powers are all even or all odd.
 const TERMS: usize = L.div_ceil(2);
 
-const MOMENTS: usize = L * (L + 1) / 2;
+/// The number of moments of one part.
+pub const MOMENTS: usize = L * (L + 1) / 2;
 
 /// The power spectra of a batch of structures, and the working storage, which can be used again as atoms move.
 pub struct Descriptor {
@@ -30,7 +31,7 @@ pub struct Descriptor {
 
 /// Element `[l, m, j]` is the coefficient of `uz^(l - m - 2j)` in the orthonormal `Y[l,m]`, with the Condon-Shortley
 /// sign.
-fn polynomials() -> Array<f64, 3> {
+pub fn polynomials() -> Array<f64, 3> {
     let mut table = Array::zeros([L, L, TERMS]);
     for m in 0..L {
         let mut leading = (1..=m).map(|k| -(1.0 + 0.5 / k as f64).sqrt()).product::<f64>() / (4.0 * PI).sqrt();
@@ -57,7 +58,7 @@ fn moment(m: usize, k: usize) -> usize {
 
 /// What a neighbour in the direction `u` adds to the real (`part` 0) or the imaginary moments.
 #[offload(routine)]
-fn moments_of(u: Point, g: f64, part: usize) -> [f64; MOMENTS] {
+pub fn moments_of(u: Point, g: f64, part: usize) -> [f64; MOMENTS] {
     let mut moments = [0.0; MOMENTS];
     // Both parts of (ux + i uy)^m obey Chebyshev's recurrence.
     let (twice_x, modulus_sqr) = (2.0 * u[0], u[0] * u[0] + u[1] * u[1]);
@@ -77,7 +78,7 @@ fn moments_of(u: Point, g: f64, part: usize) -> [f64; MOMENTS] {
 
 /// One part of `c[l,m]`, from the same part of the moments.
 #[offload(routine)]
-fn coefficient(polynomials: &Array<f64, 3>, moments: &[f64; MOMENTS], l: usize, m: usize) -> f64 {
+pub fn coefficient(polynomials: &Array<f64, 3>, moments: &[f64; MOMENTS], l: usize, m: usize) -> f64 {
     let mut sum = 0.0;
     for j in 0..TERMS {
         if m + 2 * j <= l {

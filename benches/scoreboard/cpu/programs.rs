@@ -3,19 +3,23 @@
 use super::{REAL, Scattered, TASK, duel, parallel_dot, parallel_pack};
 use crate::{
     examples::{
+        cluster,
         deviates::{self, CHUNK, state_after},
         helmholtz::System,
         ice::{self, REPEATS, THRESHOLD},
         inverse_iteration::{CG_STEPS, InverseIteration},
         matrix::{Class, Matrix, Problem},
+        neighbours::{Basis, Point, WIDTHS},
         npb_random::draw,
         plate::Plate,
+        spectrum::{self, Descriptor, L, MOMENTS},
     },
     harness::{Row, Timing, assert_close, measure, measure_with},
 };
 use num_complex::Complex64;
 use offload::Array;
 use rayon::prelude::*;
+use std::f64::consts::PI;
 
 fn parallel_sweep(u: &[f64], next: &mut [f64], side: usize) -> f64 {
     let sweep_row = |(j, out): (usize, &mut [f64])| {
@@ -247,5 +251,54 @@ pub fn bicgstab(row: &Row) {
         let by_hand =
             |_: &mut ()| check(measure_with(work, |work| parallel_bicgstab(&b, work, side.ilog2(), ITERATIONS)));
         duel(cell, 0, (), ours, ("rayon", by_hand));
+    });
+}
+
+/// The power spectrum of atom `h`. A neighbour's moments are found once, and serve every width.
+fn spectrum_of(atoms: &[Point], h: usize, polynomials: &Array<f64, 3>, power: &mut [f64]) {
+    let Basis { widths, cutoff, .. } = Basis::GOLD;
+    let mut moments = [[[0.0; MOMENTS]; 2]; WIDTHS];
+    for (j, other) in atoms.iter().enumerate() {
+        let d = [0, 1, 2].map(|axis| atoms[h][axis] - other[axis]);
+        let r_sqr = d[0] * d[0] + d[1] * d[1] + d[2] * d[2];
+        if j == h || r_sqr > cutoff * cutoff {
+            continue;
+        }
+        let r = r_sqr.sqrt();
+        let terms =
+            [0, 1].map(|part| spectrum::moments_of(d.map(|x| x / r), 0.5 + 0.5 * (PI * r / cutoff).cos(), part));
+        for (sums, width) in moments.iter_mut().zip(widths) {
+            let g = (-width * r_sqr).exp();
+            sums.as_flattened_mut().iter_mut().zip(terms.as_flattened()).for_each(|(sum, term)| *sum += g * term);
+        }
+    }
+    for (at, power) in power.iter_mut().enumerate() {
+        let (parts, l) = (&moments[at / L], at % L);
+        let norm_sqr = |m| parts.iter().map(|part| spectrum::coefficient(polynomials, part, l, m).powi(2)).sum::<f64>();
+        *power = 4.0 * PI / (2 * l + 1) as f64 * (norm_sqr(0) + 2.0 * (1..=l).map(norm_sqr).sum::<f64>());
+    }
+}
+
+pub fn descriptor(row: &Row) {
+    row.sizes([147, 10_000], |cell, atoms| {
+        let (points, polynomials) = (cluster::lattice(0, atoms), spectrum::polynomials());
+        let positions = Array::from(points.clone()).reshape([1, atoms]);
+        let check = |timing: Timing, power: &[f64]| {
+            let deviation = cluster::deviation(Basis::GOLD, &points, atoms / 3, &power[atoms / 3 * WIDTHS * L..]);
+            assert!(deviation < 1e-10, "the spectrum is off by {deviation:e}");
+            timing
+        };
+        let ours = |(descriptor, _): &mut (Descriptor, _)| {
+            check(measure(|| descriptor.compute(&positions)).0, descriptor.power.as_slice())
+        };
+        let by_hand = |(_, power): &mut (_, Vec<f64>)| {
+            let (timing, ()) = measure(|| {
+                let spectra = power.par_chunks_mut(WIDTHS * L).enumerate();
+                spectra.for_each(|(h, power)| spectrum_of(&points, h, &polynomials, power))
+            });
+            check(timing, power)
+        };
+        let state = (Descriptor::new(Basis::GOLD, 1, atoms), vec![0.0; atoms * WIDTHS * L]);
+        duel(cell, 0, state, ours, ("rayon", by_hand));
     });
 }
