@@ -48,10 +48,11 @@ impl Plan {
 
     /// How to run on a GPU.
     pub fn launch(&self, inputs: &[i128], machine: Machine) -> Result<Launch, Refusal> {
-        let (program, fusions) = fuse::choose(&self.program, |program| Facts::of(program, &self.inputs, inputs));
-        let mut launch = schedule::choose(&program, &Facts::of(&program, &self.inputs, inputs), machine)?;
-        launch.schedule.fusions = fusions;
-        Ok(launch)
+        fuse::choose(
+            &self.program,
+            |program| Facts::of(program, &self.inputs, inputs),
+            |program, facts, fusions| schedule::choose(program, facts, fusions, machine),
+        )
     }
 
     /// The CUDA C for `schedule`.

@@ -14,7 +14,7 @@ use crate::schedule::loops::is_ordered;
 use crate::schedule::nest::{self, levels};
 use crate::survey::Facts;
 use crate::walk::{self, Touch};
-use rewrite::apply;
+use rewrite::{Applied, apply};
 use std::borrow::Cow;
 use std::collections::HashSet;
 
@@ -51,21 +51,23 @@ impl Fusion {
     }
 }
 
-/// `program` with the fusions that this launch allows, and those fusions in order.
-pub(crate) fn choose(
+/// Makes the fusions that this launch allows. `finish` gets the result, its survey, and those fusions in order.
+pub(crate) fn choose<T>(
     program: &Program,
     survey: impl for<'p> Fn(&'p Program) -> Facts<'p>,
-) -> (Cow<'_, Program>, Vec<Fusion>) {
+    finish: impl FnOnce(&Program, &Facts, Vec<Fusion>) -> T,
+) -> T {
     let (mut program, mut made, mut tried) = (Cow::Borrowed(program), Vec::new(), Vec::new());
-    while program.is_region {
+    loop {
         let (mut untried, before) = (Vec::new(), survey(&program));
-        candidates(&program.body, &mut untried);
+        if program.is_region {
+            candidates(&program.body, &mut untried);
+        }
         untried.retain(|fusion| !tried.contains(fusion));
         let attempt = |fusion: Fusion| {
             tried.push(fusion);
             let mut fused = is_promising(&program, &before, fusion).then(|| Program::clone(&program))?;
-            let moved = apply(&mut fused, fusion)?;
-            let depth = levels(&program, find(&program, fusion.last())).len();
+            let Applied { moved, depth } = apply(&mut fused, fusion)?;
             let after = survey(&fused);
             let adds_no_risk = before.may_fail.iter().zip(&after.may_fail).all(|(before, after)| *before || !after);
             let is_right = adds_no_risk
@@ -74,12 +76,13 @@ pub(crate) fn choose(
             drop(after);
             is_right.then_some((fused, fusion))
         };
-        let Some((fused, fusion)) = untried.into_iter().find_map(attempt) else { break };
+        let Some((fused, fusion)) = untried.into_iter().find_map(attempt) else {
+            return finish(&program, &before, made);
+        };
         drop(before);
         program = Cow::Owned(fused);
         made.push(fusion);
     }
-    (program, made)
 }
 
 /// `program` after `fusions`, which [`choose`] gave.
@@ -207,12 +210,7 @@ fn stays_independent(program: &Program, facts: &Facts, fusion: Fusion, depth: us
 
 /// The variables of `serial`'s body that may differ from one of its trips to the next.
 fn varying(serial: &For) -> HashSet<VarId> {
-    let (mut written, mut varying) = (HashSet::new(), HashSet::from([serial.counter]));
-    walk::each(&serial.body, &mut |statement| {
-        written.extend(
-            statement.stmt.touch().filter(|(_, touch)| touch.writes()).map(|(place, _)| nest::whole(place.root)),
-        );
-    });
+    let (written, mut varying) = (nest::written(&serial.body), HashSet::from([serial.counter]));
     walk::each(&serial.body, &mut |statement| match &statement.stmt {
         Stmt::Let(var, op)
             if matches!(op, Op::Load(place) if written.contains(&nest::whole(place.root)))

@@ -49,8 +49,16 @@ fn only_computes(block: &[Statement], checks: &mut Vec<MessageId>) -> bool {
     })
 }
 
-/// Returns the checks that it moved across a loop, or `None`, leaving `program` of no use, if a statement is in the way.
-pub(super) fn apply(program: &mut Program, fusion: Fusion) -> Option<Vec<MessageId>> {
+/// What a fusion did.
+pub(super) struct Applied {
+    /// The checks that it moved across a loop.
+    pub moved: Vec<MessageId>,
+    /// The number of levels of the nest that it made.
+    pub depth: usize,
+}
+
+/// Returns `None`, leaving `program` of no use, if a statement is in the way.
+pub(super) fn apply(program: &mut Program, fusion: Fusion) -> Option<Applied> {
     let (Fusion::Join(first, _) | Fusion::Sink(first, _)) = fusion;
     let depth = levels(program, find(program, fusion.last())).len();
     let (mut moved, mut done) = (Vec::new(), None);
@@ -64,7 +72,7 @@ pub(super) fn apply(program: &mut Program, fusion: Fusion) -> Option<Vec<Message
             Fusion::Sink(..) => sink(block, start, depth, &mut moved),
         });
     });
-    done.flatten().map(|()| moved)
+    done.flatten().map(|()| Applied { moved, depth })
 }
 
 fn loop_of(statement: &mut Statement) -> Option<&mut For> {

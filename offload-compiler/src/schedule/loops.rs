@@ -1,5 +1,6 @@
 //! Schedules a single loop, or each loop of a region.
 
+use super::team::Team;
 use super::{Refusal, Scheduler, SharedLoop, Store, Worker, main_loop, nest};
 use crate::check::taint::Taint;
 use crate::ir::{ArrayId, For, Independence, Op, Order, Parallel, Program, Root, Statement, Stmt, Storage};
@@ -82,8 +83,8 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Schedules the nest that `code` heads, for the grid or for a team of `team` threads. Returns the blocks that it could use.
-    pub(super) fn share(&mut self, code: &For, team: Option<u32>) -> Result<i128, Refusal> {
+    /// Schedules the nest that `code` heads, for the grid or for `team`. Returns the blocks that it could use.
+    pub(super) fn share(&mut self, code: &For, team: Option<Team>) -> Result<i128, Refusal> {
         let (program, facts) = (self.program, self.facts);
         let directive = code.parallel.as_ref().expect("only offloaded loops are shared");
         let mut claims = claims(program, facts, code, directive)?;

@@ -19,6 +19,7 @@ mod tile;
 mod transfers;
 mod transpose;
 
+use crate::fuse::Fusion;
 use crate::ir::{ArrayId, For, Operand, Origin, Program, Stmt, Storage, VarId};
 use crate::survey::{Facts, Interval};
 use crate::walk;
@@ -46,7 +47,7 @@ pub enum Refusal {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Schedule {
     /// The rest is about the program after these.
-    pub(crate) fusions: Vec<crate::fuse::Fusion>,
+    pub(crate) fusions: Vec<Fusion>,
     pub(crate) threads: u32,
     /// By message: whether its check stays in the kernel.
     pub(crate) checks: Vec<bool>,
@@ -258,8 +259,6 @@ struct Scheduler<'a> {
     facts: &'a Facts<'a>,
     machine: Machine,
     launch: Launch,
-    /// While a team's inner loops are scheduled: how often they are likely to run. Otherwise 1.
-    rows: i128,
 }
 
 /// The loop that a program which is not a region consists of.
@@ -270,13 +269,20 @@ pub(crate) fn main_loop(program: &Program) -> Option<&For> {
     })
 }
 
-pub(crate) fn choose(program: &Program, facts: &Facts, machine: Machine) -> Result<Launch, Refusal> {
+/// `fusions` are those that made `program`.
+pub(crate) fn choose(
+    program: &Program,
+    facts: &Facts,
+    fusions: Vec<Fusion>,
+    machine: Machine,
+) -> Result<Launch, Refusal> {
     let narrow = |(var, range): (&crate::ir::Var, &Option<Interval>)| {
         var.ty.prim().is_some_and(|prim| prim.bits() == 64)
             && (!var.mutable || matches!(var.origin, Origin::State(_)))
             && range.is_some_and(|range| range.within(Interval::new(-(1 << 30), (1 << 31) - 2)))
     };
     let mut schedule = Schedule {
+        fusions,
         checks: facts.may_fail.clone(),
         narrow: program.vars.iter().zip(&facts.ranges).map(narrow).collect(),
         ..Schedule::default()
@@ -285,7 +291,7 @@ pub(crate) fn choose(program: &Program, facts: &Facts, machine: Machine) -> Resu
         schedule.narrow[fold.other[0].0] = schedule.narrow[fold.state[0].0];
     }
     let launch = Launch { schedule, granule: 1, multiprocessors: machine.multiprocessors, ..Launch::default() };
-    let mut this = Scheduler { program, facts, machine, launch, rows: 1 };
+    let mut this = Scheduler { program, facts, machine, launch };
     if program.is_region {
         this.region()?
     } else {

@@ -16,16 +16,11 @@ pub(crate) fn perfect_inner<'a>(program: &Program, outer: &'a For) -> Option<&'a
     if own_folds || inner.is_sunk || !walk::escapes(&outer.body).is_empty() || !walk::escapes(&inner.body).is_empty() {
         return None;
     }
-    let (mut written, declared_inside) = (HashSet::new(), declared(&inner.body));
-    let mut shares_locals = false;
-    walk::each(&inner.body, &mut |statement| {
-        let Some((place, _)) = statement.stmt.touch().filter(|(_, touch)| touch.writes()) else { return };
-        shares_locals |= match place.root {
-            Root::Var(var) => !declared_inside.contains(&var) && !matches!(program[var].origin, Origin::State(_)),
-            Root::Pointee(..) => true,
-            Root::Element(..) => false,
-        };
-        written.insert(whole(place.root));
+    let (written, declared_inside) = (written(&inner.body), declared(&inner.body));
+    let shares_locals = written.iter().any(|root| match *root {
+        Root::Var(var) => !declared_inside.contains(&var) && !matches!(program[var].origin, Origin::State(_)),
+        Root::Pointee(..) => true,
+        Root::Element(..) => false,
     });
     let declared_before = declared(prefix);
     let has_effect = walk::any(prefix, &mut |stmt| match stmt {
@@ -51,6 +46,15 @@ pub(crate) fn whole(root: Root) -> Root {
         Root::Element(array, _) => Root::Element(array, Operand::size(0)),
         root => root,
     }
+}
+
+/// The [`whole`] of each place that `block` may write.
+pub(crate) fn written(block: &[Statement]) -> HashSet<Root> {
+    let mut roots = HashSet::new();
+    walk::each(block, &mut |statement| {
+        roots.extend(statement.stmt.touch().filter(|(_, touch)| touch.writes()).map(|(place, _)| whole(place.root)));
+    });
+    roots
 }
 
 /// The variables that `block` introduces.

@@ -11,6 +11,15 @@ const THREADS_PER_MULTIPROCESSOR: i128 = 1024;
 /// A block's warps meet through shared memory, which holds a reduction's state for each.
 const MOST_SHARED_STATE: i128 = 16 << 10;
 
+/// The team that shares out an inner loop.
+#[derive(Clone, Copy)]
+pub(super) struct Team {
+    /// Its threads within one block.
+    pub threads: u32,
+    /// How often the inner loop is likely to run.
+    pub rows: i128,
+}
+
 pub(super) struct TeamPlan<'c> {
     inner: Vec<&'c For>,
     rows: i128,
@@ -149,11 +158,9 @@ impl Scheduler<'_> {
         if worker == Worker::Blocks {
             (shared.persistent, self.launch.cooperative, self.launch.teams) = (true, true, rows as u64);
         }
-        self.rows = plan.rows;
         for code in plan.inner {
-            self.share(code, Some(threads.min(size as u32)))?;
+            self.share(code, Some(Team { threads: threads.min(size as u32), rows: plan.rows }))?;
         }
-        self.rows = 1;
         Ok(blocks)
     }
 }

@@ -5,6 +5,7 @@
 //! transposes differ only in the two boxes' sides.
 
 use super::pattern::Pattern;
+use super::team::Team;
 use super::{Axis, Extent, Scheduler, SharedLoop, Store, Stream};
 use crate::ir::{For, Op, Stmt};
 use crate::survey::Access;
@@ -58,7 +59,7 @@ impl<'a> Scheduler<'a> {
         outer: &For,
         innermost: &For,
         counts: &[i128],
-        team: Option<u32>,
+        team: Option<Team>,
     ) -> i128 {
         let (facts, multiprocessors) = (self.facts, i128::from(self.machine.multiprocessors));
         let mut pattern = Pattern::new(facts, shared, counts);
@@ -72,7 +73,7 @@ impl<'a> Scheduler<'a> {
             if shared.cap.is_some() && !shared.inner || matches!(level.extent, Extent::AtMost(_)) {
                 most
             } else {
-                self.likely_count(level.counter, self.rows)
+                self.likely_count(level.counter, team.map_or(1, |team| team.rows))
             }
         };
         let mut extents: Vec<_> = shared.levels.iter().zip(counts).map(likely).collect();
@@ -100,7 +101,7 @@ impl<'a> Scheduler<'a> {
                 () => 256,
             };
         }
-        let threads = team.unwrap_or(self.launch.threads());
+        let threads = team.map_or(self.launch.threads(), |team| team.threads);
         let turned = streams.iter().position(|(stream, access)| {
             let its_order = pattern.order(Some(access));
             let crosses = |at: usize| {
@@ -234,15 +235,16 @@ impl<'a> Scheduler<'a> {
 
     /// How many steps a thread takes in a tile: enough loads under way to keep memory busy, but no multiprocessor idle.
     /// `rounds` is how many steps one block would need for the whole nest.
-    fn items(&self, shared: &SharedLoop, streams: &Streams, rounds: i128, team: Option<u32>, threads: u32) -> u32 {
+    fn items(&self, shared: &SharedLoop, streams: &Streams, rounds: i128, team: Option<Team>, threads: u32) -> u32 {
         let (vector, in_region) = (shared.vector as usize, self.program.is_region && team.is_none());
+        let is_team_in_region = self.program.is_region && team.is_some();
         let sizes = streams.iter().map(|(_, access)| vector * self.size(access));
         let (bytes, widest) = (sizes.clone().sum::<usize>().max(4), sizes.max().unwrap_or(4));
         let reduces = shared.persistent && !shared.ordered && !in_region && team.is_none();
         let wanted = match () {
             // One warp scans the sums of all of a tile's warps.
             () if shared.ordered => (32 * vector.max(4) / widest).min(1024 / threads as usize),
-            () if team.is_some() && self.program.is_region => 128 / widest,
+            () if is_team_in_region => 128 / widest,
             () if reduces || in_region || team.is_some() => 64 / widest,
             () if vector > 1 => 32 / bytes,
             () => 32 / widest,
@@ -252,10 +254,10 @@ impl<'a> Scheduler<'a> {
             () if shared.ordered => 64 * vector.max(5),
             // A region's one block has the multiprocessor's registers to itself.
             () if in_region => 4 * REGISTER_BYTES,
-            () if self.program.is_region => 2 * REGISTER_BYTES,
+            () if is_team_in_region => 2 * REGISTER_BYTES,
             () => REGISTER_BYTES,
         };
-        let most = if team.is_some() && self.program.is_region { 16 } else { 8 };
+        let most = if is_team_in_region { 16 } else { 8 };
         let mut items = 1 << wanted.min(room / bytes).clamp(1, most).ilog2();
         // Rows of different lengths should mostly fit one tile, as a second costs as much latency as the first.
         let rounds = if shared.inner && shared.cap.is_some() { rounds * 3 / 2 } else { rounds };
