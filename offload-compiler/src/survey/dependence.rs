@@ -2,8 +2,9 @@
 //!
 //! Equating two indices gives a linear equation over bounded integers. A search from the largest coefficient down
 //! settles it in a few steps for any strided layout, and gives up, answering "perhaps", after a fixed number.
+//! Where that finds a collision, [`super::relations`] may still rule it out.
 
-use super::form::Interval;
+use super::form::{Interval, gcd};
 use super::{Access, Facts, Loop};
 use crate::check::dependence::overlap;
 use crate::ir::{ArrayId, Parallel, Program, Storage, VarId};
@@ -50,7 +51,9 @@ impl Facts<'_> {
 
     /// Whether `a` in one iteration and `b` in another can have the same index.
     pub fn may_collide(&self, code: &Loop, a: &Access, b: &Access) -> bool {
-        self.boxes_collide(code, a, b) && self.boxes_collide(code, &self.straighten(code, a), &self.straighten(code, b))
+        self.boxes_collide(code, a, b)
+            && self.boxes_collide(code, &self.straighten(code, a), &self.straighten(code, b))
+            && !self.relations_separate(code, a, b)
     }
 
     /// Counts each loop such as `for j in i..n` by `j` and not by `j - i`, so that its bounds do not exceed `n`.
@@ -68,7 +71,12 @@ impl Facts<'_> {
             }
         }
         let bound = |id| bounds.get(&id).copied().unwrap_or(self.symbols[id].range);
-        Access { bounds: form.terms.iter().map(|term| bound(term.0)).collect(), form, ..*access }
+        Access {
+            bounds: form.terms.iter().map(|term| bound(term.0)).collect(),
+            form,
+            conditions: Vec::new(),
+            ..*access
+        }
     }
 
     fn boxes_collide(&self, code: &Loop, a: &Access, b: &Access) -> bool {
@@ -121,10 +129,6 @@ fn summarise(terms: &[(i128, Interval)]) -> (Interval, i128) {
     terms.iter().fold((Interval::point(0), 0), |(sums, divisor), &(coefficient, values)| {
         (Interval::new(sums.lo + coefficient * values.lo, sums.hi + coefficient * values.hi), gcd(divisor, coefficient))
     })
-}
-
-fn gcd(a: i128, b: i128) -> i128 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 fn search(terms: &[(i128, Interval)], target: i128, steps: &mut u32) -> bool {

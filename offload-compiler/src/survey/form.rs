@@ -59,6 +59,26 @@ pub(crate) struct Symbol {
     /// A form over earlier symbols. A counter never exceeds it, and a count is it or else 0.
     pub limit: Option<Form>,
     pub is_counter: bool,
+    pub definition: Option<Definition>,
+}
+
+impl Symbol {
+    pub fn within(range: Interval, level: usize) -> Self {
+        Self { range, level, limit: None, is_counter: false, definition: None }
+    }
+}
+
+/// The exact value of a symbol, from forms over earlier symbols. A divisor is positive, and a quotient is rounded down.
+#[derive(Clone, Debug)]
+pub(crate) enum Definition {
+    Quotient(Form, i128),
+    Remainder(Form, i128),
+    Least([Form; 2]),
+    Greatest([Form; 2]),
+}
+
+pub(super) fn gcd(a: i128, b: i128) -> i128 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
 /// A constant plus a multiple of each symbol, in the symbols' order.
@@ -107,6 +127,29 @@ impl Form {
         let small = sum.terms.iter().all(|term| term.1.unsigned_abs() <= LARGEST_COEFFICIENT as u128);
         (small && sum.terms.len() <= MOST_TERMS && sum.constant.unsigned_abs() <= LARGEST_CONSTANT as u128)
             .then_some(sum)
+    }
+
+    pub fn times(&self, factor: i128) -> Option<Self> {
+        Self::default().plus(self, factor)
+    }
+
+    /// The greatest divisor of its coefficients, or 0 if it has none.
+    pub fn divisor(&self) -> i128 {
+        self.terms.iter().fold(0, |divisor, term| if divisor == 1 { 1 } else { gcd(term.1, divisor) })
+    }
+
+    /// Divides the coefficients, rounding towards zero, and the constant, rounding down.
+    pub fn divide(&mut self, divisor: i128) {
+        if divisor > 1 {
+            self.constant = self.constant.div_euclid(divisor);
+            self.terms.iter_mut().for_each(|term| term.1 /= divisor);
+            self.terms.retain(|term| term.1 != 0);
+        }
+    }
+
+    /// The two forms that are not negative where this one lies within `range`.
+    pub fn confined_to(&self, range: Interval) -> [Self; 2] {
+        [self.clone().shifted(-range.lo), self.negated().shifted(range.hi)]
     }
 
     pub fn negated(&self) -> Self {

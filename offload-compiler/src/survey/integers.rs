@@ -1,6 +1,6 @@
 //! The value of each operation, as a form where it has one and otherwise as a symbol with bounds.
 
-use super::form::{Form, Interval, Symbol};
+use super::form::{Definition, Form, Interval, Symbol};
 use super::interpret::Interpreter;
 use super::state::Value;
 use crate::ir::{BinOp, Op, Operand, Origin, Place, Root, VarId};
@@ -22,7 +22,7 @@ impl Interpreter<'_, '_> {
         if let Some(value) = range.as_point() {
             return Form::constant(value);
         }
-        self.facts.symbols.push(Symbol { range, level, limit: None, is_counter: false });
+        self.facts.symbols.push(Symbol::within(range, level));
         Form::symbol(self.facts.symbols.len() - 1)
     }
 
@@ -91,7 +91,9 @@ impl Interpreter<'_, '_> {
             None if prim == Prim::Bool => Value::Unknown,
             None => {
                 let range = self.bounds(op).filter(|range| range.within(whole) && !range.is_empty()).unwrap_or(whole);
-                Value::Int(self.fresh(range, level))
+                let (form, definition) = (self.fresh(range, level), self.definition(op));
+                form.terms.iter().for_each(|term| self.facts.symbols[term.0].definition = definition.clone());
+                Value::Int(form)
             }
         };
         if let Value::Int(form) = &value {
@@ -112,10 +114,11 @@ impl Interpreter<'_, '_> {
                 let (a, b) = (self.congruent(a)?, self.congruent(b)?);
                 let (form, factor) =
                     if let Some(factor) = b.as_constant() { (a, factor) } else { (b, a.as_constant()?) };
-                Form::default().plus(&form, factor)?
+                form.times(factor)?
             }
-            Op::Binary(BinOp::Shl, a, b) => Form::default()
-                .plus(&self.congruent(a)?, 1 << (self.congruent(b)?.as_constant()? & i128::from(prim.bits() - 1)))?,
+            Op::Binary(BinOp::Shl, a, b) => {
+                self.congruent(a)?.times(1 << (self.congruent(b)?.as_constant()? & i128::from(prim.bits() - 1)))?
+            }
             Op::Binary(op, a, b) => {
                 let (a, b) = (self.exact(a)?, self.exact(b)?.as_constant()?);
                 match (op, a.as_constant()) {
@@ -149,7 +152,12 @@ impl Interpreter<'_, '_> {
                     return Some(length);
                 }
                 let count = self.fresh(Interval::new(0, range.hi.clamp(0, u64::MAX.into())), self.levels[var.0]);
-                count.terms.iter().for_each(|term| self.facts.symbols[term.0].limit = Some(length.clone()));
+                if let [(symbol, _)] = count.terms[..] {
+                    let symbol = &mut self.facts.symbols[symbol];
+                    symbol.limit = Some(length.clone());
+                    symbol.definition =
+                        (range.hi <= u64::MAX.into()).then(|| Definition::Greatest([length, Form::default()]));
+                }
                 count
             }
             Op::Running(fold, _) => {
@@ -166,6 +174,26 @@ impl Interpreter<'_, '_> {
             _ => return None,
         };
         Some(form.as_constant().map_or(form, |constant| Form::constant(prim.value(constant as u128))))
+    }
+
+    /// What an operation that has no form is, if linear constraints can say that.
+    fn definition(&mut self, op: &Op) -> Option<Definition> {
+        let (op, a, b) = match *op {
+            Op::Min(a, b) => return Some(Definition::Least([self.exact(a)?, self.exact(b)?])),
+            Op::Max(a, b) => return Some(Definition::Greatest([self.exact(a)?, self.exact(b)?])),
+            Op::Binary(op, a, b) => (op, a, self.exact(b)?.as_constant().filter(|&b| b > 0)?),
+            _ => return None,
+        };
+        let (bits, a) = (self.program.prim_of(a)?.bits(), self.exact(a)?);
+        // `/` and `%` round towards zero, and so down only where nothing is negative.
+        let is_natural = self.range(&a).lo >= 0;
+        match op {
+            BinOp::Div if is_natural => Some(Definition::Quotient(a, b)),
+            BinOp::Rem if is_natural => Some(Definition::Remainder(a, b)),
+            BinOp::Shr if b < bits.into() => Some(Definition::Quotient(a, 1 << b)),
+            BinOp::BitAnd if b & (b + 1) == 0 => Some(Definition::Remainder(a, b + 1)),
+            _ => None,
+        }
     }
 
     /// Bounds on an operation that has no form, if it does not wrap.

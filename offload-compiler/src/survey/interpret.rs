@@ -219,7 +219,7 @@ impl<'a> Interpreter<'a, '_> {
         let (program, level) = (self.program, self.depth);
         let fresh = |symbols: &mut Vec<Symbol>, var: VarId, range: Interval| {
             range.within(whole_type(program[var].ty.prim()?)?).then(|| {
-                symbols.push(Symbol { range, level, limit: None, is_counter: false });
+                symbols.push(Symbol::within(range, level));
                 Form::symbol(symbols.len() - 1)
             })
         };
@@ -239,12 +239,8 @@ impl<'a> Interpreter<'a, '_> {
             _ => count,
         };
         let limit = Some(limit.shifted(-1)).filter(|limit| !limit.terms.is_empty());
-        self.facts.symbols.push(Symbol {
-            range: Interval::new(0, last),
-            level: self.depth + 1,
-            limit,
-            is_counter: true,
-        });
+        let bounded = Symbol::within(Interval::new(0, last), self.depth + 1);
+        self.facts.symbols.push(Symbol { limit, is_counter: true, ..bounded });
         self.facts.symbols.len() - 1
     }
 
@@ -337,6 +333,7 @@ impl<'a> Interpreter<'a, '_> {
             path: &place.path,
             touch,
             bounds: form.terms.iter().map(|term| self.state.bound(symbols, term.0)).collect(),
+            conditions: if self.inputs.written[array.0] { self.state.conditions() } else { Vec::new() },
             form,
             span,
             depth: self.depth,

@@ -9,7 +9,9 @@ mod form;
 mod inputs;
 mod integers;
 mod interpret;
+mod relations;
 mod state;
+mod system;
 
 use crate::ir::{ArrayId, FoldId, For, Operand, Program, Step, Stmt, VarId};
 use crate::walk::{self, Touch};
@@ -61,6 +63,8 @@ pub(crate) struct Access<'a> {
     pub form: Form,
     /// The values that each symbol of `form` can have here.
     pub bounds: Vec<Interval>,
+    /// Forms that are not negative here, if the array is written.
+    conditions: Vec<Form>,
     /// The indices that it can touch.
     pub span: Interval,
     pub depth: usize,

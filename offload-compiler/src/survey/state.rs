@@ -48,6 +48,12 @@ impl State {
         self.bounds.iter().find(|bound| bound.0 == symbol).map_or(symbols[symbol].range, |bound| bound.1)
     }
 
+    /// All that the way here has shown, as forms that are not negative.
+    pub fn conditions(&self) -> Vec<Form> {
+        let bounds = self.bounds.iter().flat_map(|&(symbol, bound)| Form::symbol(symbol).confined_to(bound));
+        bounds.chain(self.facts.iter().cloned()).collect()
+    }
+
     pub fn range(&self, symbols: &[Symbol], form: &Form) -> Interval {
         let mut range = form.range(|symbol| self.bound(symbols, symbol));
         let related = |other: &Form| other.terms.iter().any(|term| form.coefficient(term.0) != 0);
