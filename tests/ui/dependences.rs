@@ -72,4 +72,23 @@ fn cursors(v: &[u32], out: &mut [u32], kept: &mut Vec<usize>) {
     for _ in v { kept.push(kept.len()); }
 }
 
+#[offload(routine)]
+fn flat(i: usize, j: usize) -> usize { i * 8 + j }
+
+#[offload]
+fn computed_indices(out: &mut [usize], to: &[usize]) {
+    #[offload]
+    for i in 0..to.len() { out[flat(to[i], 0)] = i; }
+    #[offload]
+    for i in 0..to.len() { out[flat(to[i] % 8, i)] = i; }
+    #[offload]
+    for i in 0..to.len() { out[to[i] % 8 * 8 + to[i] / 8] = i; }
+    #[offload]
+    for i in 0..64usize { out[i.count_ones() as usize] = i; }
+    #[offload]
+    for i in 0..100 {
+        for t in 0..64 { out[flat(t % 8, t / 8)] = i; }
+    }
+}
+
 fn main() {}

@@ -2,10 +2,11 @@
 //! ever test. It is here for its messages: the launch test is what makes a loop safe.
 
 use super::polynomial::{Atom, Polynomial, Polynomials};
-use crate::ir::{ArrayId, For, Independence, Operand, Program, Root, Step, Stmt, Storage};
+use crate::ir::{ArrayId, For, Independence, Op, Operand, Program, Root, Step, Stmt, Storage};
 use crate::problem::{Location, Problem};
 use crate::schedule::nest::perfect_inner;
 use crate::walk::{self, Touch};
+use std::collections::BTreeSet;
 
 struct Access<'a> {
     at: Location,
@@ -93,12 +94,11 @@ fn check_array(
     });
     let name = &program[array].name;
     let writes: Vec<_> = accesses.iter().filter(|access| access.touch.writes()).collect();
-    let varies = |atom| !matches!(atom, Atom::Invariant(_) | Atom::Inner(_));
     // An inner loop whose bounds vary can pick different elements for each iteration.
-    let fixed_bounds = |atom| !matches!(atom, Atom::Inner(counter) if inner_count(code, counter).is_some_and(|count| polynomials.get(count).has(varies)));
+    let fixed_bounds = |atom| !matches!(atom, Atom::Inner(counter) if inner_count(code, counter).is_some_and(|count| polynomials.get(count).has(Atom::varies)));
     if let Some(write) = writes
         .iter()
-        .find(|write| !write.index.has(|atom| varies(atom) || !fixed_bounds(atom)))
+        .find(|write| !write.index.has(|atom| atom.varies() || !fixed_bounds(atom)))
         .filter(|_| claim == Independence::Unclaimed)
     {
         let problem = Problem::new(
@@ -120,6 +120,10 @@ fn check_array(
                 )),
         );
     }
+    // A remainder can leave gaps between the writes for the other accesses to fall in, as in a red-black sweep.
+    let may_leave_gaps = |write: &Access| {
+        write.index.has(|atom| matches!(atom, Atom::Part(_) | Atom::Called(_))) || tests_a_remainder(code, polynomials)
+    };
     for write in &writes {
         for other in accesses.iter().filter(|other| overlap(write.path, other.path)) {
             let step = write.index.coefficient(&[Atom::Iteration]);
@@ -127,7 +131,13 @@ fn check_array(
                 write.index.0.keys().filter(|atoms| atoms.contains(&Atom::Iteration)).count() == 1 && step != 0;
             let offset = other.index.clone().plus(&write.index, -1).as_constant().unwrap_or(0);
             let reaches = code.count.as_int().is_none_or(|count| linear && (offset / step).abs() < count);
-            if linear && offset != 0 && offset % step == 0 && reaches && claim == Independence::Unclaimed {
+            if linear
+                && offset != 0
+                && offset % step == 0
+                && reaches
+                && claim == Independence::Unclaimed
+                && !may_leave_gaps(write)
+            {
                 let verb = if other.touch.writes() { "writes" } else { "reads" };
                 let which = if offset / step < 0 { "an earlier" } else { "a later" };
                 return Some(
@@ -142,11 +152,7 @@ fn check_array(
     if claim != Independence::Unclaimed {
         return None;
     }
-    let unknown = |access: &&Access| {
-        access.index.has(|atom| matches!(atom, Atom::Opaque(_) | Atom::Running(_)))
-            || access.index.has(|atom| matches!(atom, Atom::Bounded(_)))
-                && !access.index.has(|atom| atom == Atom::Iteration)
-    };
+    let unknown = |access: &&Access| !can_be_tested(&access.index);
     let access =
         accesses.iter().filter(|access| writes.iter().any(|write| overlap(write.path, access.path))).find(unknown)?;
     let independent = "if no two iterations touch the same element, write `#[offload(independent)]`, which checks that as the loop runs";
@@ -164,6 +170,25 @@ fn check_array(
             .help(format!("to combine the values that meet in one element, write `#[offload(reduce(+: {name}))]`, or use another operator"))
             .help(independent),
     })
+}
+
+/// Whether a launch has a chance of showing that `index` differs from one iteration to the next.
+fn can_be_tested(index: &Polynomial) -> bool {
+    let varying: BTreeSet<Atom> = index.0.keys().flatten().copied().filter(|atom| atom.varies()).collect();
+    let parts = varying.iter().filter(|atom| matches!(atom, Atom::Part(_))).count();
+    // One part of the counter repeats, but a quotient and a remainder together may not.
+    let tells_iterations_apart = parts > 1 || index.has(|atom| matches!(atom, Atom::Iteration | Atom::Called(_)));
+    !index.has(|atom| matches!(atom, Atom::Opaque(_) | Atom::Running(_)))
+        && (varying.is_empty() || tells_iterations_apart)
+}
+
+/// Whether `code` compares a part of its counter with something, as `if (i + j) % 2 == colour` does.
+fn tests_a_remainder(code: &For, polynomials: &Polynomials) -> bool {
+    let is_part = |&operand: &Operand| polynomials.get(operand).has(|atom| matches!(atom, Atom::Part(_)));
+    walk::any(
+        &code.body,
+        &mut |stmt| matches!(stmt, Stmt::Let(_, Op::Builtin(name, sides)) if (name == "==" || name == "!=") && sides.iter().any(is_part)),
+    )
 }
 
 fn inner_count(code: &For, counter: crate::ir::VarId) -> Option<Operand> {

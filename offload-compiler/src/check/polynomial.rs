@@ -1,7 +1,10 @@
 //! Indices as polynomials over a loop's counters and invariants, seen through immutable `let`s.
 
+use crate::builtins::{self, Families};
+use crate::elaborate::vocabulary::ATOMIC;
 use crate::ir::{BinOp, FoldId, For, Op, Operand, Program, Root, Stmt, VarId};
 use crate::schedule::nest::whole;
+use crate::ty::Ty;
 use crate::walk;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -15,14 +18,30 @@ const CLAMPING: &[&str] = &["min", "max", "clamp", "saturating_add", "saturating
 pub(super) enum Atom {
     /// The counter of the loop under analysis.
     Iteration,
-    /// The counter of a loop within it.
+    /// The counter of a loop within it, or a value that varies with such counters alone.
     Inner(VarId),
     Invariant(VarId),
-    /// It varies, but within limits that a launch can know: a remainder, a clamped value, an index into one row, or
-    /// the cursor of an inner loop.
+    /// A quotient, a remainder or a clamped value that comes from the counters, and so is the same in several iterations.
+    Part(VarId),
+    /// What a routine makes of the counters. Only a launch can see into it.
+    Called(VarId),
+    /// It comes from data, but has limits that a launch can know: a remainder, a clamped value, an index into one row,
+    /// or the cursor of an inner loop.
     Bounded(VarId),
     Running(FoldId),
     Opaque(VarId),
+}
+
+impl Atom {
+    /// Whether it follows from the counters and the invariants, so that a launch may know it exactly.
+    fn is_computed(self) -> bool {
+        !matches!(self, Self::Bounded(_) | Self::Running(_) | Self::Opaque(_))
+    }
+
+    /// Whether it can differ between iterations that are at the same point of their inner loops.
+    pub fn varies(self) -> bool {
+        !matches!(self, Self::Invariant(_) | Self::Inner(_))
+    }
 }
 
 /// A coefficient for each product of atoms.
@@ -106,11 +125,25 @@ impl<'a> Polynomials<'a> {
         }
     }
 
+    /// Whether the call that defines `var` is opaque only for want of types.
+    fn may_be_routine(&self, var: VarId, name: &str) -> bool {
+        self.program[var].ty == Ty::Unknown
+            && builtins::families(name) == Families::default()
+            && !ATOMIC.contains(&name)
+    }
+
     fn evaluate(&self, var: VarId, op: &Op) -> Polynomial {
         let invariant = |operand: Operand| !self.get(operand).has(|atom| !matches!(atom, Atom::Invariant(_)));
         let bits = |operand| self.program.prim_of(operand).filter(|prim| prim.is_int()).map(|prim| prim.bits());
         let has_limits =
             || !op.operands().into_iter().any(|operand| self.get(operand).has(|atom| matches!(atom, Atom::Opaque(_))));
+        let divides = matches!(op, Op::Binary(BinOp::Div | BinOp::Rem | BinOp::Shr | BinOp::BitAnd, ..));
+        let clamps = matches!(op, Op::Min(..) | Op::Max(..) | Op::Count { .. })
+            || matches!(op, Op::Builtin(name, _) if CLAMPING.contains(&name.as_str()));
+        let computed = |kind: fn(VarId) -> Atom, operands: &[Operand]| {
+            let any = |test: fn(Atom) -> bool| operands.iter().any(|&operand| self.get(operand).has(test));
+            (!any(|atom| !atom.is_computed())).then(|| if any(Atom::varies) { kind(var) } else { Atom::Inner(var) })
+        };
         let atom = match op {
             Op::Binary(BinOp::Add, a, b) => return self.get(*a).plus(&self.get(*b), 1),
             Op::Binary(BinOp::Sub, a, b) => return self.get(*a).plus(&self.get(*b), -1),
@@ -124,8 +157,7 @@ impl<'a> Polynomials<'a> {
                 return self.get(*a).times(&power);
             }
             Op::Cast(a)
-                if self.program[var].ty == crate::ty::Ty::Unknown
-                    || bits(*a).is_some() && bits(*a) <= bits(Operand::Var(var)) =>
+                if self.program[var].ty == Ty::Unknown || bits(*a).is_some() && bits(*a) <= bits(Operand::Var(var)) =>
             {
                 return self.get(*a);
             }
@@ -136,14 +168,26 @@ impl<'a> Polynomials<'a> {
                 // Loads of one unchanging variable are one atom.
                 let same = place.root_var().filter(|_| place.path.is_empty());
                 match place.root_var().filter(|root| self.known.contains_key(root)) {
-                    Some(root) if !invariant(Operand::Var(root)) => Atom::Opaque(var),
+                    Some(root) if !invariant(Operand::Var(root)) => {
+                        computed(Atom::Called, &[Operand::Var(root)]).unwrap_or(Atom::Opaque(var))
+                    }
                     _ => Atom::Invariant(same.unwrap_or(var)),
                 }
             }
             _ if op.is_pure() && op.operands().into_iter().all(invariant) => Atom::Invariant(var),
+            _ if (divides || clamps)
+                && let Some(atom) = computed(Atom::Part, &op.operands()) =>
+            {
+                atom
+            }
+            Op::Builtin(name, args)
+                if self.may_be_routine(var, name)
+                    && let Some(atom) = computed(Atom::Called, args) =>
+            {
+                atom
+            }
             Op::Within(_) | Op::Binary(BinOp::Rem | BinOp::BitAnd, ..) => Atom::Bounded(var),
-            Op::Min(..) | Op::Max(..) if has_limits() => Atom::Bounded(var),
-            Op::Builtin(name, _) if CLAMPING.contains(&name.as_str()) && has_limits() => Atom::Bounded(var),
+            _ if clamps && has_limits() => Atom::Bounded(var),
             _ => Atom::Opaque(var),
         };
         Polynomial::term(vec![atom], 1)
