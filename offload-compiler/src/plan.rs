@@ -4,7 +4,7 @@ use crate::cuda::{self, Kernel};
 use crate::host::{self, Verdict};
 use crate::ir::Program;
 use crate::schedule::{self, Launch, Machine, Refusal, Schedule};
-use crate::survey::{Facts, Input, Inputs};
+use crate::survey::{Facts, Input, Inputs, Scrutiny};
 use crate::unit::Unit;
 use crate::{check, fuse, report, specialise};
 
@@ -43,16 +43,27 @@ impl Plan {
 
     /// How to run a loop on CPU threads.
     pub fn test(&self, inputs: &[i128]) -> Verdict {
-        host::verdict(&self.program, self.with_loans.as_ref(), |program| Facts::of(program, &self.inputs, inputs))
+        let attempt = |scrutiny| {
+            let survey = |program| Facts::of(program, &self.inputs, inputs, scrutiny);
+            host::verdict(&self.program, self.with_loans.as_ref(), survey)
+        };
+        let verdict = attempt(Scrutiny::Quick);
+        if verdict.claims.is_err() { attempt(Scrutiny::Close) } else { verdict }
     }
 
     /// How to run on a GPU.
     pub fn launch(&self, inputs: &[i128], machine: Machine) -> Result<Launch, Refusal> {
-        fuse::choose(
-            &self.program,
-            |program| Facts::of(program, &self.inputs, inputs),
-            |program, facts, fusions| schedule::choose(program, facts, fusions, machine),
-        )
+        let attempt = |scrutiny| {
+            fuse::choose(
+                &self.program,
+                |program| Facts::of(program, &self.inputs, inputs, scrutiny),
+                |program, facts, fusions| schedule::choose(program, facts, fusions, machine),
+            )
+        };
+        match attempt(Scrutiny::Quick) {
+            Err(Refusal::Dependent(_)) => attempt(Scrutiny::Close),
+            outcome => outcome,
+        }
     }
 
     /// The CUDA C for `schedule`.

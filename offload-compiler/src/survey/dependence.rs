@@ -5,7 +5,7 @@
 //! Where that finds a collision, [`super::relations`] may still rule it out.
 
 use super::form::{Interval, gcd};
-use super::{Access, Facts, Loop};
+use super::{Access, Facts, Loop, Scrutiny};
 use crate::check::dependence::overlap;
 use crate::ir::{ArrayId, Parallel, Program, Storage, VarId};
 use crate::walk::Touch;
@@ -53,7 +53,7 @@ impl Facts<'_> {
     pub fn may_collide(&self, code: &Loop, a: &Access, b: &Access) -> bool {
         self.boxes_collide(code, a, b)
             && self.boxes_collide(code, &self.straighten(code, a), &self.straighten(code, b))
-            && !self.relations_separate(code, a, b)
+            && !(self.scrutiny == Scrutiny::Close && self.relations_separate(code, a, b))
     }
 
     /// Counts each loop such as `for j in i..n` by `j` and not by `j - i`, so that its bounds do not exceed `n`.

@@ -3,7 +3,7 @@
 use super::form::{Form, Interval, Symbol, SymbolId};
 use super::integers::{MOST_ITERATIONS, whole_type};
 use super::state::{State, Value};
-use super::{Access, Facts, Inputs, Loop};
+use super::{Access, Facts, Inputs, Loop, Scrutiny};
 use crate::ir::{ArrayId, FoldId, For, Label, Op, Operand, Order, Origin, Program, Root, Statement, Stmt, VarId};
 use crate::walk::{self, Touch};
 use std::collections::BTreeMap;
@@ -47,10 +47,12 @@ pub(super) fn run<'a>(
     program: &'a Program,
     inputs: &Inputs,
     input_values: &[i128],
+    scrutiny: Scrutiny,
     known_growth: BTreeMap<FoldId, Option<i128>>,
 ) -> Facts<'a> {
     let (vars, arrays) = (program.vars.len(), program.arrays.len());
     let facts = Facts {
+        scrutiny,
         may_fail: vec![false; program.messages.len()],
         ranges: vec![None; vars],
         unguarded: vec![false; vars],
@@ -327,13 +329,14 @@ impl<'a> Interpreter<'a, '_> {
                 (form.plus(&within, 1).unwrap_or_else(|| self.fresh(anywhere, self.depth)), span.hi + last);
         }
         let symbols = &self.facts.symbols;
+        let needs_conditions = self.facts.scrutiny == Scrutiny::Close && self.inputs.written[array.0];
         let access = Access {
             array,
             index,
             path: &place.path,
             touch,
             bounds: form.terms.iter().map(|term| self.state.bound(symbols, term.0)).collect(),
-            conditions: if self.inputs.written[array.0] { self.state.conditions() } else { Vec::new() },
+            conditions: if needs_conditions { self.state.conditions() } else { Vec::new() },
             form,
             span,
             depth: self.depth,

@@ -21,8 +21,17 @@ pub(crate) use inputs::Inputs;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+/// How hard the launch test tries. A closer look costs more, so it is only for a loop that would otherwise run serially.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Scrutiny {
+    #[default]
+    Quick,
+    Close,
+}
+
 #[derive(Default)]
 pub(crate) struct Facts<'a> {
+    scrutiny: Scrutiny,
     /// By message: whether its check may fail.
     pub may_fail: Vec<bool>,
     /// By variable: its values, where they are known.
@@ -63,7 +72,7 @@ pub(crate) struct Access<'a> {
     pub form: Form,
     /// The values that each symbol of `form` can have here.
     pub bounds: Vec<Interval>,
-    /// Forms that are not negative here, if the array is written.
+    /// Forms that are not negative here, for a close look at an array that is written.
     conditions: Vec<Form>,
     /// The indices that it can touch.
     pub span: Interval,
@@ -83,11 +92,11 @@ impl Access<'_> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn of(program: &'a Program, inputs: &Inputs, values: &[i128]) -> Self {
-        let first = interpret::run(program, inputs, values, BTreeMap::new());
+    pub fn of(program: &'a Program, inputs: &Inputs, values: &[i128], scrutiny: Scrutiny) -> Self {
+        let first = interpret::run(program, inputs, values, scrutiny, BTreeMap::new());
         // How far a cursor can get is known only after its loop, and bounds it within the loop.
         if first.growth.values().any(Option::is_some) {
-            interpret::run(program, inputs, values, first.growth)
+            interpret::run(program, inputs, values, scrutiny, first.growth)
         } else {
             first
         }
