@@ -83,12 +83,14 @@ pub fn closure(
         before.extend(quote!(let #verifies = #host.is_rehearsal();));
         whole = quote!(if #verifies { #whole } else { #unclaimed });
     }
+    // The runtime compiles a closure once for each kind of processor, by inlining it.
+    let inlined = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
     let scans = if running.is_empty() {
         quote!(Absent)
     } else if first_pass::leave_out(code, &lowering.nodes, pass, &mut lowering.host) {
         let contributions = iterations(lowering, code, &each);
         first = quote! {
-            let #prefixes = #host.prefixes(&mut #division, |#stretch| {
+            let #prefixes = #host.prefixes(&mut #division, #inlined |#stretch| {
                 let #source = #source;
                 #start
                 #contributions
@@ -116,7 +118,7 @@ pub fn closure(
             let mut #division = #host.divide(#count, #cuts, || #rt::host::MOST_STRETCHES #(.min(#limits))*);
             #before
             #first
-            let (#(#earlier,)*) = #host.run(&#division, #cuts, |#stretch| {
+            let (#(#earlier,)*) = #host.run(&#division, #cuts, #inlined |#stretch| {
                 let #source = #source;
                 #start
                 #resume

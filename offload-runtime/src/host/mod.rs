@@ -14,6 +14,7 @@ pub(crate) mod output;
 mod panics;
 mod position;
 mod source;
+mod vectors;
 mod view;
 
 use crate::error::OrRaise;
@@ -34,6 +35,7 @@ use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
+use vectors::run_widest;
 pub use view::*;
 
 /// A light loop with fewer iterations than this runs at once, with no launch test: one thread is always safe.
@@ -186,7 +188,7 @@ impl<'a> Host<'a> {
         let Some(split) = &division.split else { return Vec::new() };
         let _measurement = self.measure(0);
         // Only the whole body can show which iteration is the first to panic.
-        split.prefixes(first_pass, merge).unwrap_or_else(|| {
+        split.prefixes(|stretch| run_widest(&first_pass, stretch), merge).unwrap_or_else(|| {
             *division = Division::whole(division.count);
             Vec::new()
         })
@@ -202,9 +204,9 @@ impl<'a> Host<'a> {
         merge: impl Fn(&mut S, S),
     ) -> S {
         if division.split.is_some() || report::is_heard() {
-            return self.run_at_length(division, cuts, run, merge);
+            return self.run_at_length(division, cuts, |stretch| run_widest(&run, stretch), merge);
         }
-        run(Stretch::whole(division.count))
+        run_widest(&run, Stretch::whole(division.count))
     }
 
     /// Kept apart, so that a tiny loop pays for none of it.

@@ -191,10 +191,14 @@ impl<'a> Buffer<'a> {
     ///
     /// # Safety
     /// As for [`Self::on_host`].
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn value(&self, write: bool) -> Result<*mut u8> {
-        // SAFETY: the caller's.
-        if matches!(self.place, Place::Host) { Ok(self.layout.base) } else { Ok(unsafe { self.on_host(write) }?.base) }
+        match self.place {
+            Place::Host => Ok(self.layout.base),
+            Place::Array(mirror, storage) if mirror.host_can_write() => Ok(storage.base()),
+            // SAFETY: the caller's.
+            _ => Ok(unsafe { self.on_host(write) }?.base),
+        }
     }
 
     /// Marks resident data as following from the asynchronous loops of `pending`.
