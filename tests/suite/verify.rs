@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use offload::{Array, Device, Offload, offload, on};
 
-use crate::support::{fails_on_emulator, on_emulator};
+use crate::support::{fails_on_emulator, on_emulator, passes_on_emulator};
 
 const VERIFY: (&str, &str) = ("OFFLOAD_VERIFY", "1");
 const FLIP_UPLOAD: (&str, &str) = ("EMULATOR_FLIP_IN_UPLOAD", "1");
@@ -126,6 +126,28 @@ fn honest_differences() {
     }
     assert!(sum.abs() < 100.0);
     assert_eq!((next.into_inner(), queue.iter().sum::<usize>(), odd.len()), (3000, n * (n - 1) / 2, 1501));
+}
+
+#[offload]
+fn history(u: &mut [u32]) -> (Vec<u32>, Vec<usize>) {
+    let (mut firsts, mut large) = (Vec::new(), Vec::new());
+    #[offload(region)]
+    for _ in 0..2 {
+        #[offload]
+        for i in 0..u.len() {
+            u[i] += 1;
+            if u[i] > 5 {
+                large.push(i);
+            }
+        }
+        firsts.push(u[0]);
+    }
+    (firsts, large)
+}
+
+#[test]
+fn a_region_pushes_once() {
+    passes_on_emulator(&[VERIFY], || assert_eq!(history(&mut [0, 7, 4]), (vec![1, 2], vec![1, 1, 2])));
 }
 
 #[test]

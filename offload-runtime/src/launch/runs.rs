@@ -158,8 +158,11 @@ impl<'a> Launch<'a> {
             return on_host();
         };
         let exchange = |swaps: Vec<usize>, failure| Step::Exchange(Exchanges(swaps.into_iter(), failure));
-        if !self.instance().plan.swaps_only(swaps) {
-            self.say_why_it_is_split("its exchanges of arrays are not all `swap`s of their own names, spelt one way");
+        let plan = &self.instance().plan;
+        let unspelt = "its exchanges of arrays are not all `swap`s of their own names, spelt one way";
+        // This comes before a rehearsal, which could not undo a region's pushes.
+        if let Some(why) = plan.program().obstacle.as_deref().or((!plan.swaps_only(swaps)).then_some(unspelt)) {
+            self.say_why_it_is_split(why);
             runs.has_run = true;
             return on_host();
         }
