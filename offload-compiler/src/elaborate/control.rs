@@ -96,7 +96,7 @@ impl<'a> Elaborator<'a> {
                 self.when(undecided, |this| this.require(right, fails));
             }
             Kind::Matches(pat, matched) => {
-                let matched = self.lazy(matched);
+                let matched = self.matched(matched, [pat]);
                 let matches = self.test(pat, matched.clone());
                 self.exit_unless(matches, fails);
                 self.bind(pat, matched, None);
@@ -109,7 +109,7 @@ impl<'a> Elaborator<'a> {
     }
 
     fn match_arms(&mut self, matched: &'a Expr, arms: &'a [Arm]) -> Value<'a> {
-        let matched = self.lazy(matched);
+        let matched = self.matched(matched, arms.iter().map(|arm| &arm.pat));
         let Some((last, earlier)) = arms.split_last() else { return Value::Never };
         self.join(|this, end| {
             for arm in earlier {

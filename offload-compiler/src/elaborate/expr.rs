@@ -19,7 +19,34 @@ impl<'a> Elaborator<'a> {
 
     /// Evaluates `expr` without reading it, if it is a place.
     pub fn lazy(&mut self, expr: &'a Expr) -> Value<'a> {
-        self.located(expr, |this| this.by_kind(expr))
+        self.located(expr, |this| match this.by_kind(expr) {
+            value @ (Value::Data(_) | Value::Place(_) | Value::Tuple(_) | Value::Option(_))
+                if this.written_temporary.is_some_and(|temporary| std::ptr::eq(temporary, expr)) =>
+            {
+                let value = this.load(value);
+                this.variable("", value)
+            }
+            value => value,
+        })
+    }
+
+    /// Runs `evaluate` on a place that is about to be written. A constant or a computed value that it lies in is copied.
+    pub fn writing<T>(&mut self, place: &'a Expr, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        let mut whole = place;
+        while let Kind::Field(base, _) | Kind::Index(base, _) = &whole.kind {
+            whole = base;
+        }
+        let is_temporary = self.typed && !matches!(whole.kind, Kind::Local(_) | Kind::Mention(_) | Kind::Deref(_));
+        let outer = std::mem::replace(&mut self.written_temporary, is_temporary.then_some(whole));
+        let result = evaluate(self);
+        self.written_temporary = outer;
+        result
+    }
+
+    /// As [`Self::lazy`], for what `patterns` are matched against.
+    pub fn matched(&mut self, expr: &'a Expr, patterns: impl IntoIterator<Item = &'a Pat>) -> Value<'a> {
+        let writes = patterns.into_iter().flat_map(Pat::bindings).any(|(_, mode)| mode == BindMode::RefMut);
+        if writes { self.writing(expr, |this| this.lazy(expr)) } else { self.lazy(expr) }
     }
 
     pub fn scalar(&mut self, expr: &'a Expr) -> Operand {
@@ -62,7 +89,7 @@ impl<'a> Elaborator<'a> {
             }
             Kind::Compound(op, target, value, slot) => {
                 let value = self.value(value);
-                let place = self.lazy(target);
+                let place = self.writing(target, |this| this.lazy(target));
                 self.located(target, |this| this.compound(*op, place, value, *slot));
                 Value::UNIT
             }
@@ -270,7 +297,7 @@ impl<'a> Elaborator<'a> {
                 }
             }
             _ => self.located(target, |this| {
-                let place = this.by_kind(target);
+                let place = this.writing(target, |this| this.by_kind(target));
                 // One store shows the analyses that nothing of the old value is left.
                 let value = match (&place, &value) {
                     (Value::Place(_), Value::Tuple(_) | Value::Option(_)) if this.typed => {
@@ -284,7 +311,7 @@ impl<'a> Elaborator<'a> {
     }
 
     fn let_statement(&mut self, pat: &'a Pat, value: &'a Expr, otherwise: Option<&'a Expr>) -> Value<'a> {
-        let matched = self.lazy(value);
+        let matched = self.matched(value, [pat]);
         if let Pat::Bind { local, mode, inner: None } = pat {
             let name = &self.frame.unit.source.locals[*local as usize];
             match (&value.kind, &matched) {

@@ -40,10 +40,11 @@ impl<'a> Elaborator<'a> {
 
     /// As [`Self::lazy`], for a place that is about to be borrowed.
     pub fn borrowed(&mut self, expr: &'a Expr, mutable: bool) -> Value<'a> {
-        let place = match &expr.kind {
-            Kind::Index(base, index) => self.located(expr, |this| this.indexed(base, index, Some(mutable))),
-            _ => self.lazy(expr),
+        let evaluate = |this: &mut Self| match &expr.kind {
+            Kind::Index(base, index) => this.located(expr, |this| this.indexed(base, index, Some(mutable))),
+            _ => this.lazy(expr),
         };
+        let place = if mutable { self.writing(expr, evaluate) } else { evaluate(self) };
         self.note_loan(&place, mutable);
         place
     }

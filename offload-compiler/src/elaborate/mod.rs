@@ -27,7 +27,7 @@ pub mod vocabulary;
 
 use crate::ir::{Array, ArrayId, Block, Op, Operand, Origin, Program, Stmt, Storage, VarId};
 use crate::problem::{Location, Problem};
-use crate::syntax::{LabelId, LocalId, SlotId, TargetId, Usage};
+use crate::syntax::{Expr, LabelId, LocalId, SlotId, TargetId, Usage};
 use crate::ty::{Prim, Ty};
 use crate::unit::{Slot, Unit};
 use crate::walk;
@@ -67,6 +67,8 @@ struct Elaborator<'a> {
     inlining: Vec<*const Unit>,
     routines: HashMap<usize, &'a Unit>,
     captures: Vec<Value<'a>>,
+    /// The constant or computed value that holds the place that is being evaluated for a write.
+    written_temporary: Option<&'a Expr>,
     /// The containers whose loans are noted.
     lendable: Vec<ArrayId>,
     targets: HashMap<TargetId, fold::Accumulator<'a>>,
@@ -95,6 +97,7 @@ pub(crate) fn elaborate(unit: &Unit, typed: bool) -> (Program, Vec<Problem>) {
         inlining: Vec::new(),
         routines: HashMap::new(),
         captures: Vec::new(),
+        written_temporary: None,
         lendable: Vec::new(),
         targets: HashMap::new(),
         enclosing: Vec::new(),

@@ -139,3 +139,28 @@ macro_rules! with_factor {
 }
 
 with_factor!(a_users_macro_keeps_its_grouping, 1 + 2, offset);
+
+const WEIGHTS: [u32; 3] = [1, 2, 3];
+
+#[offload(routine)]
+fn same(values: [u32; 3]) -> [u32; 3] {
+    values
+}
+
+#[twins(once())]
+#[allow(const_item_mutation, unused_braces, clippy::toplevel_ref_arg, clippy::temporary_assignment)]
+fn a_write_to_a_temporary_changes_nothing_else(n: usize) -> impl Debug {
+    let (x, mut out) = (noise(n), vec![[0; 5]; n]);
+    #[offload]
+    for i in 0..n {
+        let (own, weights) = ([x[i]; 3], &mut WEIGHTS);
+        weights[i % 3] = 9;
+        same(own)[i % 3] = 7;
+        ({ own })[0] += 1;
+        let (part, ref mut next) = (&mut same(own)[1], x[i] + 1);
+        *part += 2;
+        *next *= 2;
+        out[i] = [weights[0], WEIGHTS[0], own[0] + own[1], *part, *next];
+    }
+    out
+}
