@@ -5,6 +5,8 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 
 const PREFIX: &str = "__offload_";
+/// Stands for the `.` of a field in a generated name.
+const DOT: &str = "__offload_dot_";
 
 /// The path of the runtime's hidden module.
 pub fn runtime() -> TokenStream {
@@ -46,7 +48,7 @@ pub fn own_self() -> Ident {
 
 /// The guard that stands for `name` within `data(..)`.
 pub fn guard(number: usize, name: &str) -> Ident {
-    generated(format!("data{number}_{}", name.replace("r#", "").replace('.', "_")))
+    generated(format!("data{number}_{}", name.replace("r#", "").replace('.', DOT)))
 }
 
 pub fn is_generated(ident: &Ident) -> bool {
@@ -61,7 +63,7 @@ pub fn is_guard(ident: &Ident) -> bool {
 pub fn shown(ident: &Ident) -> String {
     let name = ident.to_string();
     match name.strip_prefix(PREFIX) {
-        Some(generated) => generated.split_once('_').map_or(generated, |(_, own)| own).into(),
+        Some(generated) => generated.split_once('_').map_or(generated, |(_, own)| own).replace(DOT, "."),
         None => name,
     }
 }
@@ -74,7 +76,11 @@ pub fn is_among(name: impl ToString, lists: &[&[&str]]) -> bool {
 
 pub fn has_word(tokens: TokenStream, word: &str) -> bool {
     tokens.into_iter().any(|token| {
-        if let TokenTree::Group(group) = &token { has_word(group.stream(), word) } else { token.to_string() == word }
+        if let TokenTree::Group(group) = &token {
+            has_word(group.stream(), word)
+        } else {
+            token.to_string().trim_start_matches("r#") == word
+        }
     })
 }
 

@@ -90,6 +90,15 @@ pub fn macro_name(mac: &Macro) -> String {
     }
 }
 
+/// Whether `mac` is one of std's or a logger's, which declare nothing and do not return from their caller.
+pub fn is_plain_macro(mac: &Macro) -> bool {
+    const OTHERS: &[&str] =
+        &["vec", "matches", "dbg", "cfg", "line", "column", "trace", "debug", "info", "warn", "error"];
+    mac.path.segments.last().is_some_and(|last| {
+        names::is_among(&last.ident, &[OTHERS]) || FORMATTING.iter().any(|known| last.ident == known.0)
+    })
+}
+
 /// The macro that `call` stands for.
 pub fn opened(call: &ExprCall) -> Option<&Macro> {
     if let Expr::Macro(function) = &*call.func { Some(&function.mac) } else { None }

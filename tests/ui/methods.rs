@@ -7,7 +7,10 @@ struct Model { name: String, cells: Vec<f64>, out: Vec<f64> }
 
 trait Logged {
     fn weight(&mut self, _: usize) -> f64 { 0.0 }
+    fn level(&self, _: usize) -> f64 { 0.0 }
 }
+
+macro_rules! rescale { () => { const SCALE: f64 = 3.0; }; }
 
 impl Logged for Model {}
 
@@ -21,6 +24,9 @@ impl Model {
     fn cell(&self, i: usize) -> f64 { self.cells[i] }
     fn carried(&self, i: usize) -> f64 { let flux = flux(self.cells[i]); flux }
     fn chain(&self, i: usize) -> f64 { if i == 0 { 0.0 } else { self.chain(i - 1) } }
+    fn announce(&self) { println!("{SCALE}") }
+    fn level(&mut self, i: usize) -> f64 { self.cells[i] }
+    fn first(&self) -> f64 { let Self { cells, .. } = self; cells[0] }
     fn named(&self) -> f64 { self.name.len() as f64 }
     fn previous(&self, i: usize) -> f64 { self.out[i - 1] }
 
@@ -46,6 +52,28 @@ impl Model {
         const SCALE: f64 = 3.0;
         #[offload]
         for i in 0..out.len() { out[i] = SCALE * self.weight(i); }
+    }
+
+    fn a_macro_declares_a_constant(&self, out: &mut [f64]) {
+        rescale!();
+        #[offload]
+        for i in 0..out.len() { out[i] = SCALE * self.weight(i); }
+    }
+
+    fn a_constant_is_printed(&self) {
+        const r#SCALE: f64 = 3.0;
+        #[offload]
+        for _ in 0..self.cells.len() { self.announce(); }
+    }
+
+    fn through_a_shared_reference(&self, out: &mut [f64]) {
+        #[offload]
+        for i in 0..out.len() { out[i] = self.level(i); }
+    }
+
+    fn taken_apart(&mut self) {
+        #[offload]
+        for i in 0..self.out.len() { self.out[i] = self.first(); }
     }
 
     fn a_local_import(&self, out: &mut [f64]) {

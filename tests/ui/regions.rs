@@ -67,4 +67,16 @@ fn exchanging_inputs<'a>(mut a: &'a [f64], mut b: &'a [f64], out: &mut [f64]) {
     }
 }
 
+struct State { height: Vec<f64> }
+
+#[offload]
+fn exchanging_structs(mut now: State, mut next: State) {
+    #[offload(region)]
+    for _ in 0..3 {
+        #[offload]
+        for i in 0..now.height.len() { next.height[i] = now.height[i]; }
+        std::mem::swap(&mut now, &mut next);
+    }
+}
+
 fn main() {}

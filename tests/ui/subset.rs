@@ -88,4 +88,10 @@ fn values(v: &[u32], out: &mut [u32], a: &mut Vec<u32>, b: &mut Vec<u32>) {
     }
 }
 
+#[offload]
+fn a_function_that_is_also_a_module(v: &mut [f64]) {
+    #[offload]
+    for x in v { *x = num_traits::cast(3u8).unwrap(); }
+}
+
 fn main() {}

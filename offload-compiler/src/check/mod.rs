@@ -19,8 +19,6 @@ pub struct Review {
     pub source: Source,
     /// Why it cannot be offloaded, if it cannot.
     pub problems: Vec<Problem>,
-    /// Whether a region has to run as a launch for each of its loops.
-    pub has_obstacle: bool,
     /// The pairs of captures that a region exchanges, and where.
     pub swaps: Vec<([usize; 2], Location)>,
     /// What CPU threads run first, if it is a loop with scans.
@@ -46,13 +44,7 @@ pub fn review(source: Source) -> Review {
         dependence::check(&program, &mut problems);
     }
     let first_pass = crate::host::first_pass(&program);
-    Review {
-        first_pass,
-        source: unit.source,
-        problems,
-        has_obstacle: program.obstacle.is_some(),
-        swaps: swaps(&program),
-    }
+    Review { first_pass, source: unit.source, problems, swaps: swaps(&program) }
 }
 
 /// The pairs of captures that a region exchanges, and where.

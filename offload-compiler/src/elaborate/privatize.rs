@@ -38,8 +38,12 @@ impl Elaborator<'_> {
             }
             let mut flow = Assignment { var, at_labels: HashMap::new(), early_read: None };
             flow.through(body, false);
-            if let Some(read_at) = flow.early_read.filter(|_| !whole && is_taken_whole(body, var)) {
+            if let Some(read_at) =
+                flow.early_read.filter(|_| !whole && is_taken_whole(body, var, self.program.is_region))
+            {
                 self.problems.push(taken_whole(&self.program[var].name, read_at, written_at));
+            } else if flow.early_read.is_some() && !whole && self.program.is_region && writes_elements(body, var) {
+                self.problems.push(replaced_in_region(&self.program[var].name, written_at));
             } else if let Some(read_at) = flow.early_read
                 && let Some(clause) = self.inner_clause(body, var)
             {
@@ -181,25 +185,40 @@ fn suggested_operator(body: &Block, var: VarId) -> Option<&'static str> {
     found
 }
 
-/// Whether the body both writes the elements of a field of `var` and uses all of `var`.
-fn is_taken_whole(body: &Block, var: VarId) -> bool {
-    let any = |test: fn(&[Step], Touch) -> bool| {
-        walk::any(body, &mut |stmt| {
-            stmt.touch().is_some_and(|(place, touch)| place.root == Root::Var(var) && test(&place.path, touch))
-        })
-    };
-    any(|path, touch| {
-        touch.writes() && matches!(path, [Step::Field(..), .., Step::Index(_)] | [Step::Field(..), Step::Index(_), ..])
-    }) && any(|path, _| path.is_empty())
+fn touches(body: &Block, var: VarId, test: fn(&[Step], Touch) -> bool) -> bool {
+    walk::any(body, &mut |stmt| {
+        stmt.touch().is_some_and(|(place, touch)| place.root == Root::Var(var) && test(&place.path, touch))
+    })
+}
+
+fn writes_elements(body: &Block, var: VarId) -> bool {
+    touches(body, var, |path, touch| touch.writes() && path.iter().any(|step| matches!(step, Step::Index(_))))
+}
+
+/// Whether the body writes the elements of a field of `var`, which is captured whole for another reason.
+fn is_taken_whole(body: &Block, var: VarId, is_region: bool) -> bool {
+    writes_elements(body, var)
+        && touches(body, var, |path, touch| touch.writes() && matches!(path, [Step::Field(..), ..]))
+        && (!is_region || touches(body, var, |path, _| path.is_empty()))
 }
 
 fn taken_whole(name: &str, read_at: Location, written_at: Location) -> Problem {
     let message =
-        format!("all of `{name}` is used here, while other iterations write the elements of one of its fields");
+        format!("this loop uses all of `{name}`, while its iterations write the elements of one of its fields");
     Problem::new(read_at, message)
-        .help("a method takes every field, unless it is called on `self` and is in the loop's own `#[offload] impl`")
-        .help(format!("or pass a routine only the fields that it reads, as in `index({name}.width, x, y)`"))
+        .help(format!("name the fields one by one, in patterns and calls too, as in `index({name}.width, x, y)`"))
+        .help(
+            "a method takes every field, unless it is called on `self`, is in the loop's own `#[offload] impl`, \
+             and has no type parameters or `impl Trait`",
+        )
         .with(written_at, format!("the field is written on line {}", written_at.line))
+}
+
+fn replaced_in_region(name: &str, written_at: Location) -> Problem {
+    let message = format!("this writes elements of `{name}`, which the region also assigns, swaps or lends as a whole");
+    Problem::new(written_at, message)
+        .help("exchange vectors with `mem::swap` in the region's own statements, and a struct's vectors one by one")
+        .help("lend a routine the elements, as in `&mut v[..]`")
 }
 
 fn carried(name: &str, read_at: Location, written_at: Location, operator: Option<&str>) -> Problem {

@@ -134,6 +134,9 @@ impl<'a> Lowering<'a> {
                 .get_ident()
                 .and_then(|ident| self.find_local(ident))
                 .is_some_and(|id| self.locals[id as usize].is_iterator),
+            Expr::Block(block) => {
+                crate::methods::result_of(&block.block).is_some_and(|result| self.is_iterator(result))
+            }
             _ => false,
         }
     }
@@ -368,6 +371,13 @@ impl<'a> Lowering<'a> {
                     name,
                     "offloaded code cannot make a `Result`",
                     "use an `Option`, or raise a flag under `reduce(max: ..)`",
+                );
+            }
+            ("cast", Some("num_traits"), _) => {
+                return self.refuse(
+                    function,
+                    "offloaded code cannot call `cast`",
+                    "write `NumCast::from(x)`, which is the same",
                 );
             }
             ("Self", None, _) => {

@@ -1,4 +1,5 @@
-//! Lets offloaded code in an `#[offload] impl` call that impl's other methods, as `self.index(i, j)` or `Self::weight(q)`.
+//! Lets offloaded code in an `#[offload] impl` call that impl's other methods, as `self.index(i, j)` or `Self::weight(q)`,
+//! and so the host too, where `data` has borrowed fields of `self`.
 //!
 //! A routine would take all of `self`, which may hold a `String` or a vector that the loop is writing. So each such call
 //! is replaced by the method's body before anything else is expanded, and the later passes see the fields that it uses.
@@ -7,14 +8,16 @@
 mod scope;
 mod splice;
 
-use crate::bindings::{Bindings, bare, track_scopes};
+use crate::bindings::{Bindings, Path, bare, track_scopes};
 use crate::clause::{self, Clauses};
 use crate::errors::Errors;
 use crate::function::without_directives;
 use crate::{names, prepare, recursion};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use scope::Declared;
 use splice::Receiver;
+pub use splice::result_of;
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, ImplItem, ImplItemFn, ItemImpl};
 
@@ -27,7 +30,7 @@ pub fn inline_calls(block: &mut ItemImpl, errors: &mut Errors) -> Vec<ImplItem> 
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
         let (caller, mut checks) = (method.clone(), Vec::new());
-        let mut inliner = Inliner::new(&written, vec![&caller], &mut checks, errors);
+        let mut inliner = Inliner::new(&written, vec![&caller], Place::Host, &mut checks, errors);
         inliner.visit_block_mut(&mut method.block);
         if inliner.has_inlined {
             copies.push(as_written(&caller, &checks));
@@ -45,12 +48,22 @@ fn as_written(method: &ImplItemFn, checks: &[TokenStream]) -> ImplItem {
     ImplItem::Verbatim(quote!(#(#conditions)* #unlinted #signature { #(#checks)* #body }))
 }
 
+/// Where code runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Host,
+    /// On the host, under `data` for a field of `self`.
+    Guarded,
+    Offloaded,
+}
+
 struct Inliner<'a> {
     block: &'a ItemImpl,
     /// The method that is being visited, after those into which it is being inlined.
     callers: Vec<&'a ImplItemFn>,
     bindings: Bindings,
-    is_offloaded: bool,
+    declared: Vec<Declared>,
+    place: Place,
     has_inlined: bool,
     checks: &'a mut Vec<TokenStream>,
     errors: &'a mut Errors,
@@ -60,61 +73,99 @@ impl<'a> Inliner<'a> {
     fn new(
         block: &'a ItemImpl,
         callers: Vec<&'a ImplItemFn>,
+        place: Place,
         checks: &'a mut Vec<TokenStream>,
         errors: &'a mut Errors,
     ) -> Self {
-        let (bindings, is_offloaded) = (Bindings::of(&callers[callers.len() - 1].sig), callers.len() > 1);
-        Self { block, callers, bindings, is_offloaded, has_inlined: false, checks, errors }
+        let signature = &callers[callers.len() - 1].sig;
+        let (bindings, declared) = (Bindings::of(signature), vec![Declared::in_signature(signature)]);
+        Self { block, callers, bindings, declared, place, has_inlined: false, checks, errors }
     }
 
     fn caller(&self) -> &'a ImplItemFn {
         self.callers[self.callers.len() - 1]
     }
 
-    /// The method that `expr` calls if it can be inlined, its name there, and the arguments.
-    fn callee(&self, expr: &Expr) -> Option<(&'a ImplItemFn, Ident, Vec<Expr>)> {
-        let (name, args, has_receiver) = match expr {
-            Expr::MethodCall(call)
-                if matches!(bare(&call.receiver), Expr::Path(path) if path.path.is_ident("self"))
-                    && call.turbofish.is_none()
-                    && Receiver::of(&self.caller().sig).is_some() =>
-            {
-                (&call.method, &call.args, true)
-            }
-            Expr::Call(call)
-                if let Expr::Path(function) = bare(&call.func)
-                    && let [owner, name] = Vec::from_iter(&function.path.segments)[..]
-                    && owner.ident == "Self"
-                    && name.arguments.is_none() =>
-            {
-                (&name.ident, &call.args, false)
-            }
-            _ => return None,
-        };
-        let method = self.block.items.iter().find_map(|item| match item {
-            ImplItem::Fn(method) if method.sig.ident == *name => Some(method),
+    fn method(&self, name: &Ident) -> Option<&'a ImplItemFn> {
+        self.block.items.iter().find_map(|item| match item {
+            ImplItem::Fn(method) if method.sig.ident == *name && splice::is_possible(method) => Some(method),
             _ => None,
-        })?;
-        let fits = method.sig.receiver().is_some() == has_receiver
-            && method.sig.inputs.len() == args.len() + usize::from(has_receiver);
-        (fits && splice::is_possible(method)).then(|| (method, name.clone(), args.iter().cloned().collect()))
+        })
     }
 
-    fn inline(&mut self, method: &'a ImplItemFn, name: &Ident, args: &[Expr]) -> Expr {
-        self.has_inlined = true;
+    /// The function with no receiver that `path` names in offloaded code, and its name there.
+    fn function(&self, path: &Expr) -> Option<(&'a ImplItemFn, Ident)> {
+        let Expr::Path(syn::ExprPath { qself: None, path, .. }) = bare(path) else { return None };
+        let [owner, name] = Vec::from_iter(&path.segments)[..] else { return None };
+        let spelt = owner.to_token_stream().to_string();
+        let is_own_name = spelt == self.block.self_ty.to_token_stream().to_string()
+            && self.declared.iter().all(|block| !block.names.contains(&spelt));
+        let method = self.method(&name.ident).filter(|method| method.sig.receiver().is_none())?;
+        (self.place == Place::Offloaded && (spelt == "Self" || is_own_name) && name.arguments.is_none())
+            .then(|| (method, name.ident.clone()))
+    }
+
+    /// The method that `expr` calls if it is to be inlined, its name there, and the arguments.
+    fn callee(&self, expr: &Expr) -> Option<(&'a ImplItemFn, Ident, Vec<Expr>)> {
+        let ((method, name), args) = match expr {
+            Expr::MethodCall(call)
+                if matches!(bare(&call.receiver), Expr::Path(path) if path.path.is_ident("self"))
+                    && call.turbofish.is_none() =>
+            {
+                let method = self.method(&call.method)?;
+                let receivers = [Receiver::of(&self.caller().sig)?, Receiver::of(&method.sig)?];
+                // Through `&self`, the name can only mean a trait's method.
+                let is_reached = receivers != [Receiver::Shared, Receiver::Exclusive];
+                ((Some(method).filter(|_| is_reached)?, call.method.clone()), &call.args)
+            }
+            Expr::Call(call) => (self.function(&call.func)?, &call.args),
+            _ => return None,
+        };
+        let is_wanted = self.place == Place::Offloaded || self.place == Place::Guarded && splice::suits_host(method);
+        let fits = splice::parameters(&method.sig).count() == args.len();
+        (is_wanted && fits).then(|| (method, name, args.iter().cloned().collect()))
+    }
+
+    /// What replaces a call. The host keeps one that cannot be inlined.
+    fn inline(&mut self, method: &'a ImplItemFn, name: &Ident, args: &[Expr]) -> Option<Expr> {
+        let (caller, mut unheard) = (&self.caller().sig, Errors::default());
+        let stand_in = (self.place == Place::Offloaded).then(|| splice::stand_in(method, name));
         if self.callers.iter().any(|caller| caller.sig.ident == *name) {
-            recursion::refuse(&self.caller().sig.ident, name, self.errors);
-            return splice::stand_in(method, name);
+            recursion::refuse(&caller.ident, name, if stand_in.is_some() { self.errors } else { &mut unheard });
+            return stand_in;
         }
         let mut body = method.block.clone();
         let callers = self.callers.iter().copied().chain([method]).collect();
-        Inliner::new(self.block, callers, self.checks, self.errors).visit_block_mut(&mut body);
-        if let Some((message, help)) = scope::clash(method, &body, self.caller(), &self.bindings) {
-            self.errors.report(name, message, [help]);
-            return splice::stand_in(method, name);
+        Inliner::new(self.block, callers, self.place, self.checks, self.errors).visit_block_mut(&mut body);
+        if let Some((why, help)) = scope::clash(method, &body, &self.bindings, &self.declared) {
+            let message = format!("`{name}` is inlined into `{}`, where {why}", caller.ident);
+            (if stand_in.is_some() { &mut *self.errors } else { &mut unheard }).report(name, message, [help]);
+            return stand_in;
         }
         self.refuse_rivals(method, name, args.len());
-        splice::block(method, body, &self.caller().sig, name, args)
+        Some(splice::block(method, body, caller, name, args))
+    }
+
+    /// Writes `Self::f`, where it is passed as a function, as a closure that calls it.
+    fn close_over(&self, argument: &mut Expr) {
+        if let Some((method, _)) = self.function(argument) {
+            let params: Vec<_> =
+                (0..method.sig.inputs.len()).map(|at| names::generated(format!("{at}_item"))).collect();
+            *argument = syn::parse_quote!(|#(#params),*| #argument(#(#params),*));
+        }
+    }
+
+    fn visit_call(&mut self, expr: &mut Expr) {
+        if let Expr::MethodCall(syn::ExprMethodCall { args, .. }) | Expr::Call(syn::ExprCall { args, .. }) = expr {
+            args.iter_mut().for_each(|argument| self.close_over(argument));
+        }
+        syn::visit_mut::visit_expr_mut(self, expr);
+        if let Some(mut inlined) = self.callee(expr).and_then(|(method, name, args)| self.inline(method, &name, &args))
+            && let (Some(old), Some(new)) = (clause::attributes(expr), clause::attributes(&mut inlined))
+        {
+            new.append(old);
+            (*expr, self.has_inlined) = (inlined, true);
+        }
     }
 
     /// Lookup may try traits before it borrows `self` as `method` takes it. This is checked as for the built-in methods.
@@ -145,35 +196,38 @@ impl VisitMut for Inliner<'_> {
 
     fn visit_block_mut(&mut self, block: &mut Block) {
         let outer = self.bindings.0.len();
+        self.declared.push(Declared::in_block(block));
         syn::visit_mut::visit_block_mut(self, block);
+        self.declared.pop();
         self.bindings.0.truncate(outer);
     }
 
     fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
-        if self.is_offloaded && mac.to_token_stream().to_string().to_lowercase().contains("self") {
+        if self.place != Place::Host && prepare::is_plain_macro(mac) {
             prepare::visit_arguments(mac, self);
         }
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         let clauses = clause::attributes(expr).and_then(|attributes| Clauses::of(attributes, &mut Errors::default()));
-        let Some(clauses) = clauses.filter(|clauses| clauses.offloads && !self.is_offloaded) else {
-            syn::visit_mut::visit_expr_mut(self, expr);
-            if let Some((method, name, args)) = self.callee(expr).filter(|_| self.is_offloaded) {
-                let attributes = clause::attributes(expr).map(std::mem::take).unwrap_or_default();
-                *expr = self.inline(method, &name, &args);
-                clause::attributes(expr).into_iter().for_each(|own| own.extend(attributes.clone()));
-            }
-            return;
-        };
+        let Some(clauses) = clauses.filter(|_| self.place != Place::Offloaded) else { return self.visit_call(expr) };
+        let outer = self.place;
+        if clauses.data.iter().filter_map(Path::of).any(|path| path.root == "self") {
+            self.place = Place::Guarded;
+        }
         // The host evaluates an outermost loop's header.
         let header = match expr {
-            Expr::ForLoop(code) if !clauses.region => Some(std::mem::replace(&mut *code.expr, Expr::PLACEHOLDER)),
+            Expr::ForLoop(code) if !clauses.region => {
+                self.visit_expr_mut(&mut code.expr);
+                Some(std::mem::replace(&mut *code.expr, Expr::PLACEHOLDER))
+            }
             _ => None,
         };
-        self.is_offloaded = true;
-        syn::visit_mut::visit_expr_mut(self, expr);
-        self.is_offloaded = false;
+        if clauses.offloads {
+            self.place = Place::Offloaded;
+        }
+        self.visit_call(expr);
+        self.place = outer;
         if let (Expr::ForLoop(code), Some(header)) = (expr, header) {
             *code.expr = header;
         }

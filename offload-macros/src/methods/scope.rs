@@ -5,59 +5,44 @@ use crate::names::has_word;
 use crate::prepare::{self, Prepare};
 use proc_macro2::Ident;
 use quote::ToTokens;
-use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
-use syn::{Block, Expr, GenericParam, ImplItemFn, Item, Stmt, UseTree};
+use syn::{Block, Expr, ImplItemFn, Item, Signature, Stmt, UseTree};
 
-/// Why `body`, which is `method`'s, could mean something else in `caller`, where `variables` are in scope, and the remedy.
+/// Why `body`, which is `method`'s, could mean something else among `variables` and the `declared` of each block around
+/// the call, and the remedy.
 pub fn clash(
     method: &ImplItemFn,
     body: &Block,
-    caller: &ImplItemFn,
     variables: &Bindings,
+    declared: &[Declared],
 ) -> Option<(String, &'static str)> {
-    let (name, outer) = (&method.sig.ident, &caller.sig.ident);
-    let (mut free, mut own, mut declared) = (Free::of(method, body), Declared::default(), Declared::default());
-    declared.visit_impl_item_fn(caller);
-    if declared.may_add_methods {
-        let message =
-            format!("`{name}` is inlined into `{outer}`, where a local `use` or trait could change its meaning");
-        return Some((message, "move those of traits and types, and any `use` with a `*`, out of the function"));
+    if let Some(obstacle) = declared.iter().find_map(|block| block.obstacle.clone()) {
+        return Some(obstacle);
     }
-    body.stmts.iter().filter(|statement| matches!(statement, Stmt::Item(_))).for_each(|item| own.visit_stmt(item));
-    let is_used = |ident: &Ident| {
-        let word = ident.to_string();
-        has_word(method.sig.to_token_stream(), &word) || has_word(body.to_token_stream(), &word)
-    };
-    free.retain(|ident| variables.find(&Name::of(ident)).is_some());
-    let hidden =
-        free.into_iter().chain(declared.names.into_iter().filter(is_used)).find(|it| !own.names.contains(it))?;
-    Some((
-        format!("`{name}` is inlined into `{outer}`, where its `{hidden}` would mean another thing"),
-        "rename one of them",
-    ))
+    let (mut opened, bindings, own) = (body.clone(), Bindings::of(&method.sig), Declared::in_block(body));
+    Prepare { bindings: bindings.clone() }.visit_block_mut(&mut opened);
+    let mut free = Free { bindings, names: Vec::new() };
+    free.visit_block_mut(&mut opened);
+    let words = [method.sig.to_token_stream(), opened.into_token_stream()];
+    let items = declared.iter().flat_map(|block| &block.names);
+    let hidden = (free.names.iter().filter(|name| variables.find(name).is_some()).map(|name| &name.text))
+        .chain(items.filter(|name| words.iter().any(|words| has_word(words.clone(), name))))
+        .find(|name| !own.names.contains(name))?;
+    Some((format!("its `{hidden}` would mean another thing"), "rename one of them"))
 }
 
 /// The names of values that a body uses and does not bind.
 struct Free {
     bindings: Bindings,
-    names: Vec<Ident>,
+    names: Vec<Name>,
 }
 
 impl Free {
-    fn of(method: &ImplItemFn, body: &Block) -> Vec<Ident> {
-        let (mut body, bindings) = (body.clone(), Bindings::of(&method.sig));
-        Prepare { bindings: bindings.clone() }.visit_block_mut(&mut body);
-        let mut free = Self { bindings, names: Vec::new() };
-        free.visit_block_mut(&mut body);
-        free.names
-    }
-
     fn note(&mut self, expr: &Expr) {
         if let Expr::Path(path) = bare(expr)
             && path.path.segments.len() == 1
         {
-            self.names.extend(last_name(expr).filter(|name| self.bindings.find(&Name::of(name)).is_none()).cloned());
+            self.names.extend(last_name(expr).map(Name::of).filter(|name| self.bindings.find(name).is_none()));
         }
     }
 }
@@ -93,57 +78,72 @@ impl VisitMut for Free {
     }
 }
 
-/// What a function declares besides variables.
-#[derive(Default)]
-struct Declared {
-    names: Vec<Ident>,
-    /// Whether it may bring a trait into scope.
-    may_add_methods: bool,
+/// What a block or a signature declares besides variables.
+#[derive(Clone, Default)]
+pub struct Declared {
+    pub names: Vec<String>,
+    /// What may declare more, and the remedy.
+    obstacle: Option<(String, &'static str)>,
 }
 
-impl Visit<'_> for Declared {
-    fn visit_generic_param(&mut self, param: &GenericParam) {
-        match param {
-            GenericParam::Type(syn::TypeParam { ident, .. }) | GenericParam::Const(syn::ConstParam { ident, .. }) => {
-                self.names.push(ident.clone())
-            }
-            GenericParam::Lifetime(_) => {}
-        }
+impl Declared {
+    pub fn in_signature(signature: &Signature) -> Self {
+        let (types, constants) = (signature.generics.type_params(), signature.generics.const_params());
+        let names = types.map(|param| &param.ident).chain(constants.map(|param| &param.ident));
+        Self { names: names.map(|name| Name::of(name).text).collect(), obstacle: None }
     }
 
-    fn visit_item(&mut self, item: &Item) {
+    pub fn in_block(block: &Block) -> Self {
+        let mut declared = Self::default();
+        for statement in &block.stmts {
+            match statement {
+                Stmt::Item(item) => declared.item(item),
+                Stmt::Macro(invocation) if !prepare::is_plain_macro(&invocation.mac) => {
+                    let why = format!("`{}!` could declare one of its names", prepare::macro_name(&invocation.mac));
+                    declared.obstacle =
+                        Some((why, "put that statement in a block of its own, or move it out of the function"));
+                }
+                _ => {}
+            }
+        }
+        declared
+    }
+
+    fn item(&mut self, item: &Item) {
         match item {
             Item::Const(syn::ItemConst { ident, .. })
             | Item::Static(syn::ItemStatic { ident, .. })
-            | Item::Fn(syn::ItemFn { sig: syn::Signature { ident, .. }, .. })
+            | Item::Fn(syn::ItemFn { sig: Signature { ident, .. }, .. })
             | Item::Struct(syn::ItemStruct { ident, .. })
             | Item::Enum(syn::ItemEnum { ident, .. })
             | Item::Union(syn::ItemUnion { ident, .. })
             | Item::Type(syn::ItemType { ident, .. })
             | Item::Mod(syn::ItemMod { ident, .. })
-            | Item::Macro(syn::ItemMacro { ident: Some(ident), .. }) => self.names.push(ident.clone()),
-            Item::Use(import) => self.visit_use_tree(&import.tree),
+            | Item::Macro(syn::ItemMacro { ident: Some(ident), .. }) => self.names.push(Name::of(ident).text),
+            Item::Use(import) => self.import(&import.tree, None),
             Item::Impl(_) => {}
-            _ => self.may_add_methods = true,
+            _ => self.may_add_methods(),
         }
     }
 
-    fn visit_use_tree(&mut self, tree: &UseTree) {
-        let (original, name) = match tree {
-            UseTree::Name(syn::UseName { ident }) => (ident, ident),
-            UseTree::Rename(syn::UseRename { ident, rename, .. }) => (ident, rename),
-            UseTree::Glob(_) => return self.may_add_methods = true,
-            UseTree::Path(path) => {
-                let is_self = |item: &UseTree| matches!(item, UseTree::Name(own) if own.ident == "self");
-                if matches!(&*path.tree, UseTree::Group(group) if group.items.iter().any(is_self)) {
-                    self.names.push(path.ident.clone());
-                }
-                return self.visit_use_tree(&path.tree);
-            }
-            UseTree::Group(_) => return syn::visit::visit_use_tree(self, tree),
+    fn import(&mut self, tree: &UseTree, parent: Option<&Ident>) {
+        let (original, rename) = match tree {
+            UseTree::Name(name) => (&name.ident, None),
+            UseTree::Rename(name) => (&name.ident, Some(&name.rename)),
+            UseTree::Glob(_) => return self.may_add_methods(),
+            UseTree::Path(path) => return self.import(&path.tree, Some(&path.ident)),
+            UseTree::Group(group) => return group.items.iter().for_each(|item| self.import(item, parent)),
         };
-        let text = original.to_string();
-        self.may_add_methods |= text.contains(char::is_uppercase) && text.contains(char::is_lowercase);
-        self.names.extend((name != "self").then(|| name.clone()));
+        let original = parent.filter(|_| original == "self").unwrap_or(original);
+        let text = Name::of(original).text;
+        if text.contains(char::is_uppercase) && text.contains(char::is_lowercase) {
+            self.may_add_methods();
+        }
+        self.names.push(rename.map_or(text, |rename| Name::of(rename).text));
+    }
+
+    fn may_add_methods(&mut self) {
+        let help = "move those of traits and types, and any `use` with a `*`, out of the function";
+        self.obstacle = Some(("a local `use` or trait could change its meaning".into(), help));
     }
 }

@@ -1,12 +1,13 @@
 //! Turns a method's body into a block that does what the call did.
 
+use crate::bindings::last_name;
 use crate::names::{self, has_word};
 use crate::prepare;
 use crate::routine::result_type;
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
-use syn::{Block, Expr, FnArg, ImplItemFn, Lifetime, ReceiverKind, Signature, parse_quote_spanned};
+use syn::{Block, Expr, FnArg, ImplItemFn, Lifetime, ReceiverKind, Signature, Stmt, parse_quote_spanned};
 
 /// The attributes that leave a method's meaning alone.
 const INERT: &[&str] = &[
@@ -43,22 +44,85 @@ impl Receiver {
     }
 }
 
-/// Whether the body is surely all that the method does, and a caller can name its types.
+pub fn parameters(signature: &Signature) -> impl Iterator<Item = &syn::PatType> {
+    signature.inputs.iter().filter_map(|input| if let FnArg::Typed(typed) = input { Some(typed) } else { None })
+}
+
+/// Whether the body is surely all that the method does, and a caller can write its types. Inference could not stand in
+/// for an `impl Trait`, whose bounds give literals their types.
 pub fn is_possible(method: &ImplItemFn) -> bool {
     let signature = &method.sig;
     let is_inert = |attribute: &syn::Attribute| {
         attribute.path().segments.last().is_some_and(|last| names::is_among(&last.ident, &[INERT]))
     };
     method.attrs.iter().all(is_inert)
-        && signature.generics.params.is_empty()
+        && signature.generics.params.len() == signature.generics.lifetimes().count()
         && !["impl", "async", "unsafe", "cfg"].iter().any(|word| has_word(signature.to_token_stream(), word))
         && (signature.receiver().is_none() || Receiver::of(signature).is_some_and(|kind| kind != Receiver::Value))
+}
+
+/// Whether the body can be inlined as host code, where no later pass refuses a macro that hides a `return`.
+pub fn suits_host(method: &ImplItemFn) -> bool {
+    struct Hidden(bool);
+    impl VisitMut for Hidden {
+        fn visit_item_mut(&mut self, item: &mut syn::Item) {
+            self.0 |= !matches!(item, syn::Item::Const(_) | syn::Item::Use(_));
+        }
+
+        fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
+            self.0 |= !prepare::is_plain_macro(mac);
+            prepare::visit_arguments(mac, self);
+        }
+    }
+    let mut hidden = Hidden(has_word(method.block.to_token_stream(), "async"));
+    hidden.visit_block_mut(&mut method.block.clone());
+    !hidden.0
+}
+
+fn unnamed(method: &ImplItemFn) -> Signature {
+    let mut signature = method.sig.clone();
+    Unname(&method.sig).visit_signature_mut(&mut signature);
+    signature
+}
+
+/// Leaves to inference the lifetimes that only the method with this signature can name.
+struct Unname<'a>(&'a Signature);
+
+impl VisitMut for Unname<'_> {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if self.0.generics.lifetimes().any(|own| own.lifetime == *lifetime) {
+            *lifetime = Lifetime::new("'_", lifetime.span());
+        }
+    }
+}
+
+/// The expression that gives an inlined call its value, if `block` is one and its method ends in that expression.
+pub fn result_of(block: &Block) -> Option<&Expr> {
+    fn tail(expr: &Expr) -> &Expr {
+        match expr {
+            Expr::Block(inner) if let Some(Stmt::Expr(last, None)) = inner.block.stmts.last() => tail(last),
+            _ => expr,
+        }
+    }
+    let [.., Stmt::Local(result), Stmt::Expr(name, None)] = &block.stmts[..] else { return None };
+    last_name(name).filter(|name| names::is_generated(name)).and(result.init.as_ref()).map(|init| tail(&init.expr))
 }
 
 /// `body`, which is `method`'s, in place of the call at `name`.
 pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, name: &Ident, args: &[Expr]) -> Expr {
     let span = Span::mixed_site().located_at(name.span());
-    let mut returns = Returns { label: Lifetime::new("'__offload_return", span), are_any: false };
+    let signature = unnamed(method);
+    Unname(&method.sig).visit_block_mut(&mut body);
+    // The analyses follow a block's last expression more closely than a `break`.
+    if let Some(last) = body.stmts.last_mut()
+        && let Stmt::Expr(Expr::Return(syn::ExprReturn { expr: Some(value), attrs, .. }), _) = last
+        && attrs.is_empty()
+    {
+        *last = Stmt::Expr((**value).clone(), None);
+    }
+    let is_optional =
+        has_word(result_type(&signature).into_iter().take_while(|token| token.to_string() != "<").collect(), "Option");
+    let mut returns = Returns { label: Lifetime::new("'__offload_return", span), is_optional, are_any: false };
     returns.visit_block_mut(&mut body);
     let (label, mut body) = (returns.are_any.then_some(returns.label).into_iter(), body.into_token_stream());
     if let (Some(receiver), Some(held)) = (Receiver::of(&method.sig), caller.receiver()) {
@@ -66,12 +130,10 @@ pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, name: &Id
         let star = (Receiver::of(caller) != Some(Receiver::Value)).then(|| quote!(*));
         body = with_receiver(body, held.self_token.span, &quote!(&#mutability #star));
     }
-    let params =
-        method.sig.inputs.iter().filter_map(|input| if let FnArg::Typed(it) = input { Some(it) } else { None });
-    let (patterns, types): (Vec<_>, Vec<_>) = params.map(|param| (&param.pat, &param.ty)).unzip();
+    let (patterns, types): (Vec<_>, Vec<_>) = parameters(&signature).map(|param| (&param.pat, &param.ty)).unzip();
     // All arguments are evaluated before a parameter can hide one of their variables.
     let values: Vec<_> = (0..args.len()).map(|at| names::generated(format!("{at}_argument"))).collect();
-    let (result, ty, unlinted) = (names::generated("0_result"), result_type(&method.sig), names::unlinted());
+    let (result, ty, unlinted) = (names::generated("0_result"), result_type(&signature), names::unlinted());
     parse_quote_spanned!(span=> ({
         #(let #values: #types = #args;)*
         #unlinted
@@ -85,7 +147,8 @@ pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, name: &Id
 
 /// Has the type of a call that was refused, so that the code around it raises no further errors.
 pub fn stand_in(method: &ImplItemFn, name: &Ident) -> Expr {
-    let ty = result_type(&method.sig);
+    let signature = unnamed(method);
+    let ty = result_type(&signature);
     parse_quote_spanned!(Span::mixed_site().located_at(name.span())=> ::core::option::Option::None::<#ty>.unwrap())
 }
 
@@ -122,9 +185,11 @@ fn set_apart(label: &mut Lifetime) {
     label.ident = quote::format_ident!("{}_inlined", label.ident);
 }
 
-/// Writes `return` and an `Option`'s `?` as a `break` from the labelled block.
+/// Writes `return` and `?` as a `break` from the labelled block.
 struct Returns {
     label: Lifetime,
+    /// Whether the method returns an `Option`, and not a `Result`.
+    is_optional: bool,
     are_any: bool,
 }
 
@@ -147,6 +212,14 @@ impl VisitMut for Returns {
         *expr = match expr {
             Expr::Return(syn::ExprReturn { attrs, return_token, expr: value }) => {
                 parse_quote_spanned!(return_token.span=> #(#attrs)* break #label #value)
+            }
+            Expr::Try(syn::ExprTry { expr: tried, question_token, .. }) if !self.is_optional => {
+                parse_quote_spanned!(question_token.span=> (match (#tried) {
+                    ::core::result::Result::Ok(#held) => #held,
+                    ::core::result::Result::Err(#held) => {
+                        break #label ::core::result::Result::Err(::core::convert::From::from(#held))
+                    }
+                }))
             }
             Expr::Try(syn::ExprTry { expr: tried, question_token, .. }) => {
                 parse_quote_spanned!(question_token.span=> (match (#tried) {

@@ -55,7 +55,7 @@ impl<T: ?Sized> NotCaptured<T> for Capturing<T> {}
     message = "this uses all of `self`, and the type `{Self}` exists only on the host",
     label = "offloaded code can use its fields one by one",
     note = "to call a method, put it and this loop in one inherent `impl`, with `#[offload]` on that `impl`",
-    note = "such a method takes `&self` or `&mut self`, and has no generic parameters, `#[cfg]` or attribute macros"
+    note = "such a method takes `&self` or `&mut self`, and has no type parameters, `impl Trait`, `#[cfg]` or attribute macros"
 )]
 pub trait Received {}
 

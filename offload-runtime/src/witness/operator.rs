@@ -12,8 +12,8 @@ type Routine = fn() -> Unit;
 /// A user's type, whose comparisons or other operators must be routines.
 #[diagnostic::on_unimplemented(
     message = "`#[offload]` needs the type of this operand before rustc has settled that it is `{Self}`",
-    label = "its type depends on that of a literal",
-    note = "give the literal a suffix, as in `x.pow(2i32)`, or bind the operand with `let y: {Self} = ..;`"
+    label = "its type is inferred from later code, or from a literal",
+    note = "name it where the variable is made, as in `Array::<{Self}, 2>::zeros(..)`, or give the literal a suffix, as in `x.pow(2i32)`"
 )]
 pub trait Derived<const COMPARES: bool> {}
 

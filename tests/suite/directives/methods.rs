@@ -143,6 +143,49 @@ mod basin {
             }
         }
 
+        fn around(&self, k: usize) -> std::ops::Range<usize> {
+            k.saturating_sub(1)..self.height.len().min(k + 2)
+        }
+
+        fn pick<'a>(&'a self, k: usize, _other: &f64) -> &'a f64 {
+            let heights: &'a [f64] = &self.height;
+            &heights[k]
+        }
+
+        fn squared(x: f64) -> f64 {
+            x * x
+        }
+
+        #[allow(clippy::needless_return)]
+        fn mirrored(&self, k: usize) -> usize {
+            return self.next.len() - 1 - k;
+        }
+
+        pub fn blur(&mut self) {
+            #[offload]
+            for k in 0..self.next.len() {
+                let to = self.mirrored(k);
+                self.next[to] = self.around(k).map(|near| *self.pick(near, &0.0)).map(Self::squared).sum::<f64>()
+                    + Basin::squared(2.0);
+            }
+        }
+
+        fn checked_step(&mut self, limit: &str) -> Result<f64, Box<dyn std::error::Error>> {
+            let limit: f64 = limit.parse()?;
+            self.blur();
+            std::mem::swap(&mut self.height, &mut self.next);
+            Ok(self.depth(1, 0).min(limit))
+        }
+
+        pub fn steps_under_data(&mut self) -> Vec<Option<f64>> {
+            let mut outcomes = Vec::new();
+            #[offload(data(self.height, self.next))]
+            for limit in ["1e9", "deep", "4"] {
+                outcomes.push(self.checked_step(limit).ok());
+            }
+            outcomes
+        }
+
         pub fn overrun(&mut self) {
             #[offload]
             for k in 0..self.next.len() {
@@ -186,6 +229,19 @@ fn a_region_calls_methods_that_hold_loops() {
 #[test]
 fn methods_use_the_vectors_that_data_keeps() {
     compare!(once().loops(2), fill);
+}
+
+#[test]
+fn methods_give_ranges_and_references() {
+    compare!(once(), blur);
+}
+
+#[test]
+fn the_host_calls_methods_under_data() {
+    compare!(once().loops(2), steps_under_data);
+    let mut basin = basin::Basin::new(37_000);
+    // One vector goes in, and two come back. An element that the host reads brings a bounded piece.
+    crate::support::moves_at_most(8 * 37_000 + 100, 2 * 8 * 37_000 + (64 << 10), || basin.steps_under_data());
 }
 
 #[test]
