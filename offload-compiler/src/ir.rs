@@ -276,12 +276,24 @@ pub struct Parallel {
     pub independence: Independence,
     /// The arrays that are written only through a scan's cursor, and how many elements one step covers.
     pub cursors: Vec<(ArrayId, FoldId, i128)>,
+    /// The inner loops whose trips each touch a new element through a cursor.
+    pub sweeps: Vec<Sweep>,
     /// For each read of a cursor, how far the same iteration surely moves it afterwards.
     pub steps_ahead: Vec<(VarId, i128)>,
     /// If it stands for several runs of loops: the run of each check and print that is not in the first.
     pub stages: Vec<(MessageId, Stage)>,
     /// The most runs after the first.
     pub later_stages: u64,
+}
+
+/// A loop that fails a bounds check unless `array` has an element for each of its trips.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    pub counter: VarId,
+    pub array: ArrayId,
+    pub fold: FoldId,
+    /// Whether the cursor's next step after the loop is the loop's count.
+    pub is_stepped_over: bool,
 }
 
 /// The number of one of the runs of loops that were fused: `first`, plus each serial counter times its weight.

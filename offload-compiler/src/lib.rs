@@ -4,6 +4,7 @@
 //! the passes in order: elaborate, survey, fuse, schedule, specialise, emit.
 
 pub mod builtins;
+mod cap;
 mod check;
 pub mod cuda;
 mod elaborate;

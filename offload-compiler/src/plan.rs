@@ -6,7 +6,8 @@ use crate::ir::Program;
 use crate::schedule::{self, Launch, Machine, Refusal, Schedule};
 use crate::survey::{Facts, Input, Inputs, Scrutiny};
 use crate::unit::Unit;
-use crate::{check, fuse, report, specialise};
+use crate::{cap, check, fuse, report, specialise};
+use std::borrow::Cow;
 
 /// A loop or region with its types filled in and its routines inlined.
 pub struct Plan {
@@ -44,8 +45,9 @@ impl Plan {
     /// How to run a loop on CPU threads.
     pub fn test(&self, inputs: &[i128]) -> Verdict {
         let attempt = |scrutiny| {
+            let with_loans = self.with_loans.as_ref().map(|program| prepared(program, scrutiny));
             let survey = |program| Facts::of(program, &self.inputs, inputs, scrutiny);
-            host::verdict(&self.program, self.with_loans.as_ref(), survey)
+            host::verdict(&prepared(&self.program, scrutiny), with_loans.as_deref(), survey)
         };
         let verdict = attempt(Scrutiny::Quick);
         if verdict.claims.is_err() { attempt(Scrutiny::Close) } else { verdict }
@@ -54,11 +56,13 @@ impl Plan {
     /// How to run on a GPU.
     pub fn launch(&self, inputs: &[i128], machine: Machine) -> Result<Launch, Refusal> {
         let attempt = |scrutiny| {
-            fuse::choose(
-                &self.program,
+            let mut launch = fuse::choose(
+                &prepared(&self.program, scrutiny),
                 |program| Facts::of(program, &self.inputs, inputs, scrutiny),
                 |program, facts, fusions| schedule::choose(program, facts, fusions, machine),
-            )
+            )?;
+            launch.schedule.scrutiny = scrutiny;
+            Ok(launch)
         };
         match attempt(Scrutiny::Quick) {
             Err(Refusal::Dependent(_)) => attempt(Scrutiny::Close),
@@ -68,12 +72,25 @@ impl Plan {
 
     /// The CUDA C for `schedule`.
     pub fn kernel(&self, schedule: &Schedule) -> Kernel {
-        cuda::emit(specialise::specialise(fuse::replay(&self.program, &schedule.fusions), schedule), schedule)
+        cuda::emit(specialise::specialise(self.scheduled(schedule), schedule), schedule)
     }
 
     /// `schedule` in words, a line for each decision.
     pub fn describe(&self, schedule: &Schedule) -> Vec<String> {
         let fusions = schedule.fusions.iter().map(|fusion| fusion.describe(&self.program));
-        report::describe(&fuse::replay(&self.program, &schedule.fusions), schedule).into_iter().chain(fusions).collect()
+        report::describe(&self.scheduled(schedule), schedule).into_iter().chain(fusions).collect()
+    }
+
+    /// The program that `schedule` is about.
+    fn scheduled(&self, schedule: &Schedule) -> Program {
+        fuse::replay(&prepared(&self.program, schedule.scrutiny), &schedule.fusions)
+    }
+}
+
+/// `program` as a launch test of this kind looks at it.
+fn prepared(program: &Program, scrutiny: Scrutiny) -> Cow<'_, Program> {
+    match scrutiny {
+        Scrutiny::Quick => Cow::Borrowed(program),
+        Scrutiny::Close => Cow::Owned(cap::cap_sweeps(program)),
     }
 }

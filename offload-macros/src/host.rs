@@ -83,13 +83,18 @@ pub fn closure(
         before.extend(quote!(let #verifies = #host.is_rehearsal();));
         whole = quote!(if #verifies { #whole } else { #unclaimed });
     }
+    let (rationed, (cursors, rations)): (Vec<_>, (Vec<_>, Vec<_>)) = (lowering.targets.iter().zip(0..))
+        .filter(|(target, _)| target.is_outermost && pass.rationed.contains(&target.ir.name))
+        .map(|(target, id)| (target.ir.name.clone(), (state_name(id), names::generated(format!("ration{id}")))))
+        .unzip();
     // The runtime compiles a closure once for each kind of processor, by inlining it.
     let inlined = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
     let scans = if running.is_empty() {
         quote!(Absent)
     } else if first_pass::leave_out(code, &lowering.nodes, pass, &mut lowering.host) {
-        let contributions = iterations(lowering, code, &each);
+        let contributions = iterations(lowering, code, &quote!(#each #(#rt::host::ration(&mut #cursors, #rations);)*));
         first = quote! {
+            #(let #rations = #host.ration(&#division, #rationed);)*
             let #prefixes = #host.prefixes(&mut #division, #inlined |#stretch| {
                 let #source = #source;
                 #start
@@ -99,7 +104,7 @@ pub fn closure(
         };
         resume = quote! {
             if let ::core::option::Option::Some((#(#later_running,)*)) = #rt::host::earlier(&#prefixes, &#stretch) {
-                #(#running = #later_running;)*
+                #(#running = #later_running; #rt::host::ration(&mut #running, ::core::option::Option::None);)*
             }
         };
         let lines = || lowering.nodes.all.iter().map(|node| crate::lower::anchor(node).start().line as u32);
@@ -114,7 +119,7 @@ pub fn closure(
             #views
             let #source = #iterator;
             let #count = #rt::host::count(&#source);
-            let #cuts = const { &#rt::host::Cuts { inner: &[#(#inner),*], scans: #rt::host::Scans::#scans } };
+            let #cuts = const { &#rt::host::Cuts { inner: &[#(#inner),*], scans: #rt::host::Scans::#scans, rationed: &[#(#rationed),*] } };
             let mut #division = #host.divide(#count, #cuts, || #rt::host::MOST_STRETCHES #(.min(#limits))*);
             #before
             #first

@@ -91,4 +91,30 @@ fn computed_indices(out: &mut [usize], to: &[usize]) {
     }
 }
 
+#[offload]
+fn runs(counts: &[usize], out: &mut [usize]) {
+    let mut k = 0;
+    #[offload(scan(+: k))]
+    for i in 0..counts.len() {
+        for j in 0..=counts[i] { out[k + j] = i; }
+        k += counts[i];
+    }
+    #[offload(scan(+: k))]
+    for i in 1..counts.len() {
+        for j in 0..counts[i] { out[k + j] = i; }
+        k += counts[i - 1];
+    }
+    #[offload(scan(+: k))]
+    for i in 0..counts.len() {
+        for j in 0..counts[i] { out[k + j + 1] = i; }
+        k += counts[i];
+    }
+    #[offload(scan(+: k))]
+    for i in 0..counts.len() {
+        for j in 0..counts[i] { out[k + j] = i; }
+        if i == 7 { continue; }
+        k += counts[i];
+    }
+}
+
 fn main() {}

@@ -2,24 +2,27 @@
 //!
 //! An iteration owns the positions between the cursor's value when it starts and when it ends. An access at
 //! `base + width * k + offset` is safe if the steps that surely come before and after it put it within that stretch, and all
-//! have one `base` that the loop does not change, such as the start of a row.
+//! have one `base` that the loop does not change, such as the start of a row. Within one of the [`runs`], the position `k + j`
+//! has a step to come as well.
 
 use super::polynomial::{Atom, Polynomial, Polynomials};
-use crate::ir::{ArrayId, FoldId, For, Label, Op, Program, Root, Statement, Stmt, VarId};
-use crate::walk;
+use super::runs;
+use crate::ir::{ArrayId, FoldId, For, Label, Op, Operand, Program, Root, Statement, Stmt, Storage, Sweep, VarId};
+use crate::schedule::nest::declared;
+use crate::walk::{self, Touch};
 use std::collections::HashMap;
 
 /// Notes the arrays that `code` touches only within each iteration's own stretch.
 pub(super) fn find(program: &Program, code: &mut For) {
     let polynomials = Polynomials::of(program, code);
-    let (mut cursors, mut steps_ahead) = (Vec::new(), Vec::new());
+    let (mut cursors, mut sweeps, mut steps_ahead) = (Vec::new(), Vec::new(), Vec::new());
     for &fold in code.parallel.iter().flat_map(|parallel| &parallel.folds) {
         let mut steps = Steps { fold, at_labels: HashMap::new(), at_reads: HashMap::new() };
         steps.before(&code.body, 0);
         let before = std::mem::take(&mut steps.at_reads);
         steps.after(&code.body, 0);
         let mut layouts: HashMap<ArrayId, Option<Polynomial>> = HashMap::new();
-        let mut read_of = HashMap::new();
+        let (runs, mut read_of, mut positions) = (runs::find(program, code, fold), HashMap::new(), HashMap::new());
         walk::each(&code.body, &mut |statement| {
             if let Stmt::Let(var, op) = &statement.stmt {
                 // Which read of the cursor a value comes from, or `None` if from several.
@@ -35,12 +38,15 @@ pub(super) fn find(program: &Program, code: &mut For) {
             let (width, offset) = (polynomial.coefficient(&[Atom::Running(fold)]), polynomial.coefficient(&[]));
             let read = index.var().and_then(|var| *read_of.get(&var)?);
             let reach = polynomials.get(statement.stmt.reach()).as_constant();
-            polynomial.0.remove(&[][..]);
+            let run = runs.iter().copied().find(|&run| polynomial.coefficient(&[Atom::Inner(run)]) == width);
+            polynomial.0.retain(|atoms, _| !atoms.is_empty() && run.is_none_or(|run| *atoms != [Atom::Inner(run)]));
+            positions.extend(read.map(|read| (index, Position { read, run })));
             let is_base = |atoms: &Vec<Atom>| atoms.iter().all(|atom| matches!(atom, Atom::Invariant(_)));
             let owned = polynomial.0.keys().filter(|atoms| !is_base(atoms)).count() == 1
                 && width > 0
                 && read.zip(reach).is_some_and(|(read, reach)| {
-                    -width * before[&read] <= offset && offset + reach <= width * steps.at_reads[&read]
+                    let ahead = if run.is_some() { 1 } else { steps.at_reads[&read] };
+                    -width * before[&read] <= offset && offset + reach <= width * ahead
                 });
             let known = layouts.entry(array).or_insert(Some(polynomial.clone()));
             known.take_if(|known| !owned || *known != polynomial);
@@ -52,12 +58,49 @@ pub(super) fn find(program: &Program, code: &mut For) {
         let cursor =
             |(array, layout): (_, Option<Polynomial>)| Some((array, fold, layout?.coefficient(&[Atom::Running(fold)])));
         cursors.extend(layouts.into_iter().filter(|_| !retreats).filter_map(cursor));
+        let is_cursor = |array: ArrayId| {
+            matches!(program[array].storage, Storage::Capture(_))
+                && cursors.iter().any(|cursor| (cursor.0, cursor.1) == (array, fold))
+        };
+        walk::each(&code.body, &mut |statement| {
+            let Stmt::For(inner) = &statement.stmt else { return };
+            let (counter, array) =
+                (inner.counter, swept(inner, fold, &positions).into_iter().find(|&array| is_cursor(array)));
+            sweeps.extend(array.map(|array| Sweep { counter, array, fold, is_stepped_over: runs.contains(&counter) }));
+        });
         steps_ahead.extend(steps.at_reads);
     }
     cursors.sort();
     if let Some(parallel) = &mut code.parallel {
-        (parallel.cursors, parallel.steps_ahead) = (cursors, steps_ahead);
+        (parallel.cursors, parallel.sweeps, parallel.steps_ahead) = (cursors, sweeps, steps_ahead);
     }
+}
+
+/// What an index has of a cursor.
+struct Position {
+    read: VarId,
+    /// The counter that is added to it.
+    run: Option<VarId>,
+}
+
+/// The arrays that every trip of `inner` touches at a later position than the trip before.
+fn swept(inner: &For, fold: FoldId, positions: &HashMap<Operand, Position>) -> Vec<ArrayId> {
+    let body = match &inner.body[..] {
+        [Statement { stmt: Stmt::Scope(_, body), .. }] => body,
+        _ => &inner.body,
+    };
+    let unskipped = body.iter().take_while(|statement| walk::escapes(std::slice::from_ref(statement)).is_empty());
+    let (unskipped, within) = (&body[..unskipped.count()], declared(body));
+    let advances = runs::next_step(unskipped, fold).is_some_and(|(_, step)| step.as_int().is_some_and(|step| step > 0));
+    let moves =
+        |position: &Position| position.run == Some(inner.counter) || advances && within.contains(&position.read);
+    let array = |statement: &Statement| match statement.stmt.touch()? {
+        (place, Touch::Read | Touch::Write) if let Root::Element(array, index) = place.root => {
+            moves(positions.get(&index)?).then_some(array)
+        }
+        _ => None,
+    };
+    unskipped.iter().filter_map(array).collect()
 }
 
 /// Larger than any sum of steps, for paths that do not get there.

@@ -3,6 +3,7 @@
 mod cursor;
 pub(crate) mod dependence;
 mod polynomial;
+pub(crate) mod runs;
 pub(crate) mod taint;
 
 use crate::elaborate::elaborate;

@@ -21,6 +21,8 @@ pub struct Verdict {
     pub inner: Option<u32>,
     /// The inner loops that are best cut up for the cache's sake: each one's syntax node, and its number of parts.
     pub tiles: Vec<(u32, u64)>,
+    /// By name, the most that an iteration may move a cursor. One that moves it further will panic, and must run in order.
+    pub rations: Vec<(String, u64)>,
 }
 
 /// The arrays through which the iterations of the loop with `counter`, in the main loop's nest, may depend on each other.
@@ -36,13 +38,20 @@ pub(crate) fn verdict<'a>(
     survey: impl Fn(&'a Program) -> Facts<'a>,
 ) -> Verdict {
     let facts = &survey(program);
-    let mut verdict =
-        Verdict { work: facts.work, claims: Ok(Vec::new()), trusted: Vec::new(), inner: None, tiles: Vec::new() };
+    let mut verdict = Verdict {
+        work: facts.work,
+        claims: Ok(Vec::new()),
+        trusted: Vec::new(),
+        inner: None,
+        tiles: Vec::new(),
+        rations: Vec::new(),
+    };
     let is_reached = |code: &For| facts.loops.contains_key(&code.counter);
     let reached = schedule::main_loop(program).filter(|code| is_reached(code));
     let Some((code, directive)) = reached.and_then(|code| Some((code, code.parallel.as_ref()?))) else {
         return verdict;
     };
+    verdict.rations = scans::rations(program, facts, code);
     let is_checked = directive.independence == Independence::Checked;
     let borrowing = with_loans.or(is_checked.then_some(program)).map(|program| {
         let mut facts = survey(program);

@@ -4,8 +4,9 @@
 //! chooses those without types, from [`first_pass`]. At run time [`allows_two_passes`] checks for what it could not see.
 
 use crate::check::taint::Taint;
-use crate::ir::{ArrayId, For, Op, Order, Origin, Program, Root, Statement, Stmt, Storage};
+use crate::ir::{ArrayId, FoldId, For, Op, Order, Origin, Program, Root, Statement, Stmt, Storage};
 use crate::schedule;
+use crate::survey::{Facts, Scrutiny};
 use crate::walk;
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
@@ -17,6 +18,8 @@ pub struct FirstPass {
     pub unwanted: Vec<u32>,
     /// Each assignment or jump that may matter, with the declaration or the scope that it reaches back to.
     pub wanted: Vec<(u32, u32)>,
+    /// The cursors that it must hold to their [`Verdict::rations`](super::Verdict::rations).
+    pub rationed: Vec<String>,
 }
 
 fn scanning_loop(program: &Program) -> Option<&For> {
@@ -63,7 +66,33 @@ pub(crate) fn first_pass(program: &Program) -> FirstPass {
             _ => {}
         }
     });
+    // A ration stops a wild count only at the step, so the loop before that should not run for nothing.
+    let sweeps = || code.parallel.iter().flat_map(|it| &it.sweeps).filter(|sweep| sweep.is_stepped_over);
+    walk::each(&code.body, &mut |statement| match &statement.stmt {
+        Stmt::For(inner) if sweeps().any(|sweep| sweep.counter == inner.counter) => {
+            let (node, mut within) = (statement.at.node, Vec::new());
+            walk::each(&inner.body, &mut |statement| within.push(statement.at.node));
+            let matters = pass.wanted.iter().any(|(wanted, owner)| within.contains(wanted) && *owner < node);
+            pass.unwanted.extend((!matters).then_some(node));
+        }
+        _ => {}
+    });
+    pass.rationed = sweeping_cursors(code).map(|fold| program[fold].name.clone()).collect();
     pass
+}
+
+fn sweeping_cursors(code: &For) -> impl Iterator<Item = FoldId> {
+    let directives = code.parallel.iter();
+    directives.flat_map(|it| it.folds.iter().copied().filter(|&fold| it.sweeps.iter().any(|sweep| sweep.fold == fold)))
+}
+
+/// The most that one iteration moves each cursor whose counts are capped. The user's own statements have no caps.
+pub(super) fn rations(program: &Program, facts: &Facts, code: &For) -> Vec<(String, u64)> {
+    let ration = |fold: FoldId| {
+        let each = (*facts.growth.get(&fold)?)? / facts.loops[&code.counter].count.hi;
+        Some((program[fold].name.clone(), each as u64))
+    };
+    sweeping_cursors(code).filter(|_| facts.scrutiny == Scrutiny::Close).filter_map(ration).collect()
 }
 
 /// Whether the first pass that the macro made is right for the typed `program`, whose own statements are on `lines`.

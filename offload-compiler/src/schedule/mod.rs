@@ -21,7 +21,7 @@ mod transpose;
 
 use crate::fuse::Fusion;
 use crate::ir::{ArrayId, For, Operand, Origin, Program, Stmt, Storage, VarId};
-use crate::survey::{Facts, Interval};
+use crate::survey::{Facts, Interval, Scrutiny};
 use crate::walk;
 pub use transfers::Transfer;
 
@@ -46,7 +46,8 @@ pub enum Refusal {
 /// Every decision that the generated code depends on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Schedule {
-    /// The rest is about the program after these.
+    /// The rest is about the program as this test saw it, after these fusions.
+    pub(crate) scrutiny: Scrutiny,
     pub(crate) fusions: Vec<Fusion>,
     pub(crate) threads: u32,
     /// By message: whether its check stays in the kernel.

@@ -81,7 +81,7 @@ impl Interpreter<'_, '_> {
         (self.levels[var.0], self.from_data[var.0]) = (level, from_data);
         let Some(prim) = self.program[var].ty.prim() else { return };
         let Some(whole) = whole_type(prim) else { return };
-        let known = match self.inputs.of_var[var.0] {
+        let known = match self.inputs.of_var.get(var.0).copied().flatten() {
             Some(input) => Some(self.known(prim, self.input_values[input])),
             None if prim == Prim::Bool => self.condition(op),
             None => self.integer(var, op, prim).map(Value::Int),

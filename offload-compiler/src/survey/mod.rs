@@ -26,12 +26,13 @@ use std::ops::Range;
 pub(crate) enum Scrutiny {
     #[default]
     Quick,
+    /// It follows the [`relations`] between symbols, in a program whose sweeps are [capped](crate::cap).
     Close,
 }
 
 #[derive(Default)]
 pub(crate) struct Facts<'a> {
-    scrutiny: Scrutiny,
+    pub scrutiny: Scrutiny,
     /// By message: whether its check may fail.
     pub may_fail: Vec<bool>,
     /// By variable: its values, where they are known.

@@ -23,6 +23,8 @@ pub struct Total<T> {
     audit: Audit,
     /// The operator of a type that is not a number.
     operator: Option<fn(&mut T, T)>,
+    /// In a first pass, how much further this iteration may move a `usize` cursor.
+    ration: Option<u64>,
 }
 
 fn bytes<T>(value: &mut T) -> *mut u8 {
@@ -39,7 +41,7 @@ pub fn before<T: Copy>(variable: &Variable<T>) -> T {
 /// The state of a private scalar, or of one that travels with a winner.
 #[inline]
 pub fn unwritten<T>(value: T) -> Total<T> {
-    Total { value, filled: true, written: false, audit: Audit::CLEAN, operator: None }
+    Total { value, filled: true, written: false, audit: Audit::CLEAN, operator: None, ration: None }
 }
 
 /// The state of a target at the start of a stretch.
@@ -99,6 +101,19 @@ pub(super) fn update<T: Offload, E: Capture>(
     }
 }
 
+/// Limits how far a cursor moves from here on. A first pass that exceeds that is given up, and the loop runs in order.
+#[inline(always)]
+pub fn ration<T>(total: &mut Total<T>, most: Option<u64>) {
+    total.ration = most;
+}
+
+/// `value` if it is a `usize` or a `u64`, and otherwise 0.
+#[inline(always)]
+fn position<T: Offload>(value: &T) -> u64 {
+    // SAFETY: `NUMBER` says what the type is.
+    if let Some(Number::Real(Prim::U64)) = T::NUMBER { unsafe { std::mem::transmute_copy(value) } } else { 0 }
+}
+
 /// A contribution under `+`, `*`, `&`, `|` or `^`.
 #[inline(always)]
 pub fn contribute<T: Offload, E: Capture>(
@@ -109,7 +124,10 @@ pub fn contribute<T: Offload, E: Capture>(
     operator: fn(&mut T, E),
 ) {
     if T::NUMBER.is_some() || total.filled {
-        return update(&mut total.value, &mut total.audit, 1, spec, subtracts, value, operator);
+        let before = position(&total.value);
+        update(&mut total.value, &mut total.audit, 1, spec, subtracts, value, operator);
+        let step = position(&total.value).wrapping_sub(before);
+        return total.ration = total.ration.map(|left| left.checked_sub(step).expect("a cursor overruns its array"));
     }
     assert!(!subtracts && E::ty() == T::ty(), "`{}` can only take in values of its own type", spec.name);
     // SAFETY: `E` is `T`, as far as its layout goes.

@@ -74,6 +74,8 @@ pub struct Cuts {
     pub inner: &'static [u32],
     /// Whether it has scans, and then whether they have a first pass.
     pub scans: Scans,
+    /// The cursors that the first pass holds to their [`ration`]s.
+    pub rationed: &'static [&'static str],
 }
 
 /// See [`Cuts::scans`].
@@ -138,6 +140,7 @@ impl<'a> Host<'a> {
             _ if most == 1 => 1,
             // A first pass could read what an earlier iteration has yet to write.
             (_, Scans::Separated(_)) if verdict.claims.is_err() => 1,
+            _ if verdict.rations.iter().any(|(name, _)| !cuts.rationed.contains(&name.as_str())) => 1,
             (Manner::Serial, Scans::Separated(_)) => 1,
             (Manner::Threads, Scans::Separated(_)) if rayon::current_num_threads() == 1 => 1,
             (_, Scans::Inseparable | Scans::Separated(_)) if !self.has_two_passes(cuts) => 1,
@@ -175,6 +178,13 @@ impl<'a> Host<'a> {
     fn has_two_passes(&self, cuts: &Cuts) -> bool {
         let (Scans::Separated(lines), instance) = (&cuts.scans, self.launch.instance()) else { return false };
         *instance.has_two_passes.get_or_init(|| allows_two_passes(instance.plan.program(), lines.clone()))
+    }
+
+    /// The most that an iteration may move the cursor `name`, if the launch test has relied on that.
+    #[inline]
+    pub fn ration(&self, division: &Division, name: &str) -> Option<u64> {
+        division.split.as_ref()?;
+        self.verdict().rations.iter().find(|ration| ration.0 == name).map(|ration| ration.1)
     }
 
     /// Runs a first pass. Returns what each stretch but the first starts its scans from.

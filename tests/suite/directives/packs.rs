@@ -182,3 +182,116 @@ fn a_pack_that_starts_further_on(n: usize) -> impl Debug {
     }
     (out, kept)
 }
+
+fn counts(n: usize) -> Vec<usize> {
+    noise(n).into_iter().map(|v| v as usize % 5).collect()
+}
+
+/// The counts of some iterations are replaced, so that the cursor would wrap back to where it has been.
+fn wild_counts(n: usize, wild: &[usize]) -> Vec<usize> {
+    let mut counts = counts(n);
+    counts[n / 3..][..wild.len()].copy_from_slice(wild);
+    counts
+}
+
+const WILD: [&[usize]; 3] = [&[usize::MAX - 500], &[1 << 63, 1 << 63], &[100_000]];
+
+#[twins]
+fn expanded_by_steps(wild: &[usize]) -> impl Debug {
+    let (mut out, mut k) = (vec![0; counts(9001).iter().sum()], 0);
+    let counts = wild_counts(9001, wild);
+    #[offload(scan(+: k))]
+    for i in 0..counts.len() {
+        for j in 0..counts[i] {
+            out[k] = i ^ j;
+            k += 1;
+        }
+    }
+    (out, k)
+}
+
+#[twins]
+fn expanded_by_runs(wild: &[usize]) -> impl Debug {
+    let (mut out, mut k) = (vec![0; 2 * counts(9001).iter().sum::<usize>()], 0);
+    let counts = wild_counts(9001, wild);
+    #[offload(scan(+: k))]
+    for i in 0..counts.len() {
+        for j in 0..counts[i] {
+            (out[2 * (k + j)], out[2 * (k + j) + 1]) = (i, j);
+        }
+        k += counts[i];
+    }
+    (out, k)
+}
+
+#[test]
+fn counts_from_data_move_a_cursor() {
+    each([&[][..]]).compare(expanded_by_steps, plain_expanded_by_steps);
+    each([&[][..]]).compare(expanded_by_runs, plain_expanded_by_runs);
+}
+
+#[test]
+fn a_count_that_would_wrap_the_cursor_overruns_the_array_first() {
+    each(WILD).panics("index out of bounds").compare(expanded_by_steps, plain_expanded_by_steps);
+    each(WILD).panics("index out of bounds").compare(expanded_by_runs, plain_expanded_by_runs);
+}
+
+#[test]
+#[offload]
+fn later_iterations_do_not_wrap_onto_what_earlier_ones_wrote() {
+    let (counts, mut out, mut k) = (wild_counts(90_000, WILD[0]), vec![0; 200_000], 0usize);
+    panic_of(|| {
+        #[offload(scan(+: k))]
+        for i in 0..counts.len() {
+            for j in 0..counts[i] {
+                out[k + j] = i;
+            }
+            k = k.wrapping_add(counts[i]);
+        }
+    });
+    let earlier: usize = counts[..30_000].iter().sum();
+    assert!(out[..earlier].iter().all(|&i| i < 30_000));
+}
+
+#[twins(once())]
+fn rows_of_a_sparse_matrix_are_packed(n: usize) -> impl Debug {
+    let (x, mut out, mut k) = (noise(2 * n + 4), vec![0; 4 * n], 0);
+    let ends: Vec<_> = counts(n).into_iter().enumerate().map(|(i, count)| 2 * i + count).collect();
+    #[offload(scan(+: k))]
+    for i in 0..n {
+        let row = &x[2 * i..ends[i]];
+        if i % 7 != 0 {
+            for (j, value) in row.iter().enumerate() {
+                out[k + j] = *value;
+            }
+            k += row.len();
+        }
+    }
+    (out, k)
+}
+
+/// A large count need not make these loops fail. The first one's cursor wraps, and then its iterations meet.
+#[twins(each([9001]).loops(0).serial_loops(2))]
+fn counts_that_no_bounds_check_limits(n: usize) -> impl Debug {
+    let (counts, mut a, mut b) = (wild_counts(n, WILD[0]), vec![0; 4 * n], vec![0; 4 * n]);
+    let (mut k, mut m) = (0usize, 0usize);
+    #[offload(scan(+: k))]
+    for i in 0..n {
+        a[k] = i;
+        k = k.wrapping_add(1);
+        k = k.wrapping_add(counts[i]);
+    }
+    let mut counts = self::counts(n);
+    counts[n - 1] = 100_000;
+    #[offload(scan(+: m))]
+    for i in 0..n {
+        for j in 0..counts[i] {
+            if j >= 4 {
+                continue;
+            }
+            b[m + j] = i;
+        }
+        m += counts[i];
+    }
+    (a, b, k, m)
+}
