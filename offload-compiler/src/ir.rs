@@ -244,10 +244,11 @@ pub enum Stmt {
     Swap(ArrayId, ArrayId),
     /// Notes that a scratch array now has its length.
     Allocate(ArrayId),
-    /// Fails if another iteration has touched this element, and either of the two writes it.
+    /// Fails if another iteration has touched these parts of this element, and either of the two writes them.
     Claim {
         array: ArrayId,
         index: Operand,
+        parts: Parts,
         writes: bool,
         message: MessageId,
     },
@@ -255,6 +256,15 @@ pub enum Stmt {
     Barrier,
     /// To be filled in before elaboration ends.
     Hole(usize),
+}
+
+/// Some neighbours among the equal parts of an element: `count` of them, from `first` plus each index times its stride.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parts {
+    pub per_element: usize,
+    pub first: usize,
+    pub indices: Vec<(Operand, usize)>,
+    pub count: usize,
 }
 
 /// A counted loop. It runs `counter`, a `u64`, through `0..count`.

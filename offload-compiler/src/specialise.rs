@@ -5,7 +5,7 @@ use crate::ir::{
     ArrayId, BinOp, Block, For, Message, MessageId, Op, Operand, Order, Origin, Program, Root, Statement, Stmt,
     Storage, Text, VarId,
 };
-use crate::schedule::{Extent, Schedule, nest};
+use crate::schedule::{Extent, Schedule, nest, parts};
 use crate::ty::{Prim, Ty};
 use crate::walk;
 use std::collections::HashSet;
@@ -53,16 +53,17 @@ fn rewrite(program: &mut Program, schedule: &Schedule, block: &mut Block, number
         if let Some((place, touch)) = statement.stmt.touch()
             && let Root::Element(array, index) = place.root
             && claims.contains(&array)
-            && !claimed.contains(&(array, index, true))
+            && let parts = parts::covered(&program[array].element, &place.path, schedule.claimed_parts[&array])
+            && !claimed.contains(&(array, index, parts.clone(), true))
         {
-            claimed.push((array, index, touch.writes()));
+            claimed.push((array, index, parts.clone(), touch.writes()));
             program.messages.push(Message {
                 at,
                 text: Text::Plain(false_claim(&program[array].name)),
                 args: vec![Ty::Prim(Prim::U64); 3],
             });
             let message = MessageId(program.messages.len() - 1);
-            block.push(Statement { at, stmt: Stmt::Claim { array, index, writes: touch.writes(), message } });
+            block.push(Statement { at, stmt: Stmt::Claim { array, index, parts, writes: touch.writes(), message } });
         }
         let fix = |operand: &mut Operand| {
             *operand = schedule

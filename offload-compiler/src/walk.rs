@@ -155,7 +155,7 @@ impl Stmt {
             Self::Store(_, value) | Self::Accumulate { value, .. } | Self::Advance(_, value) | Self::If(value, ..) => {
                 vec![*value]
             }
-            Self::Claim { index, .. } => vec![*index],
+            Self::Claim { index, parts, .. } => parts.indices.iter().map(|index| index.0).chain([*index]).collect(),
             Self::Loan { len, .. } => vec![*len],
             Self::For(found) => vec![found.count],
             Self::Check { holds, args, .. } => [&[*holds], &args[..]].concat(),

@@ -128,3 +128,13 @@ __device__ inline u64 claim_element(u64* word, u64 base, u64 stamp, bool writes)
   }
 }
 }
+
+//@ claim_parts
+namespace rt {
+// Claims `count` neighbouring parts of an element, each of which has a word.
+__device__ inline u64 claim_parts(u64* words, u32 count, u64 base, u64 stamp, bool writes) {
+  for (u32 part = 0; part < count; part++)
+    if (const u64 rival = claim_element(words + part, base, stamp, writes)) return rival;
+  return 0;
+}
+}

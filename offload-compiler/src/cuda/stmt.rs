@@ -2,7 +2,9 @@
 
 use super::names::inert;
 use super::{Emitter, Param};
-use crate::ir::{ArrayId, For, MessageId, Op, Operand, Order, Place, Reduction, Root, Statement, Stmt, Storage, VarId};
+use crate::ir::{
+    ArrayId, For, MessageId, Op, Operand, Order, Parts, Place, Reduction, Root, Statement, Stmt, Storage, VarId,
+};
 use crate::schedule::Bins;
 use crate::ty::{Prim, Ty};
 
@@ -72,7 +74,9 @@ impl Emitter<'_> {
                 let fails = holds.strip_prefix('!').map_or(format!("!{holds}"), String::from);
                 self.fail_if(&fails, *message, args);
             }
-            Stmt::Claim { array, index, writes, message } => self.claim(*array, *index, *writes, *message),
+            Stmt::Claim { array, index, parts, writes, message } => {
+                self.claim(*array, *index, parts, *writes, *message)
+            }
             Stmt::Print { message, args, to_stderr } => {
                 let args: String = args.iter().map(|&arg| format!(", {}", self.exact(arg))).collect();
                 let (key, size) = (self.key(*message), super::kernel::print_size(self.program));
@@ -210,7 +214,7 @@ impl Emitter<'_> {
         key.join(", ")
     }
 
-    fn claim(&mut self, array: ArrayId, index: Operand, writes: bool, message: MessageId) {
+    fn claim(&mut self, array: ArrayId, index: Operand, parts: &Parts, writes: bool, message: MessageId) {
         let claims = self.param(
             Param::Claims(array),
             &format!("{}_claims", self.program[array].name),
@@ -218,9 +222,17 @@ impl Emitter<'_> {
         );
         let (index, rival) = (self.exact(index), self.names.fresh("rival"));
         let stamp = self.setting.key[1].clone();
-        let condition = format!(
-            "const u64 {rival} = rt::claim_element({claims} + {index}, Claimed, {stamp}, {writes}); {rival} != 0"
-        );
+        let call = if parts.per_element == 1 {
+            format!("claim_element({claims} + {index}")
+        } else {
+            let indices: String =
+                parts.indices.iter().map(|&(index, stride)| format!(" + {} * {stride}", self.exact(index))).collect();
+            format!(
+                "claim_parts({claims} + {index} * {} + {}{indices}, {}",
+                parts.per_element, parts.first, parts.count
+            )
+        };
+        let condition = format!("const u64 {rival} = rt::{call}, Claimed, {stamp}, {writes}); {rival} != 0");
         self.fail_if(
             &condition,
             message,

@@ -4,19 +4,20 @@ mod scans;
 mod tiles;
 
 use crate::ir::{ArrayId, For, Independence, Program, Storage, VarId};
-use crate::schedule::{self, Refusal, nest};
+use crate::schedule::{self, Refusal, nest, parts};
 use crate::survey::Facts;
 pub(crate) use scans::first_pass;
 pub use scans::{FirstPass, allows_two_passes};
+use std::collections::BTreeMap;
 
 /// What the launch test says about a loop on the host.
 pub struct Verdict {
     /// A guess at the statements that it runs.
     pub work: u64,
-    /// The captures whose elements its iterations must claim, or why they must run in order.
-    pub claims: Result<Vec<usize>, Refusal>,
-    /// The captures for which only `unsafe(independent)` vouches.
-    pub trusted: Vec<usize>,
+    /// The captures that its iterations must claim, each with the parts of an element, or why they must run in order.
+    pub claims: Result<BTreeMap<usize, usize>, Refusal>,
+    /// The same, for the captures for which only `unsafe(independent)` vouches.
+    pub trusted: BTreeMap<usize, usize>,
     /// The syntax node of the loop that ends its body, if the iterations of that are independent too.
     pub inner: Option<u32>,
     /// The inner loops that are best cut up for the cache's sake: each one's syntax node, and its number of parts.
@@ -40,8 +41,8 @@ pub(crate) fn verdict<'a>(
     let facts = &survey(program);
     let mut verdict = Verdict {
         work: facts.work,
-        claims: Ok(Vec::new()),
-        trusted: Vec::new(),
+        claims: Ok(BTreeMap::new()),
+        trusted: BTreeMap::new(),
         inner: None,
         tiles: Vec::new(),
         rations: Vec::new(),
@@ -53,23 +54,28 @@ pub(crate) fn verdict<'a>(
     };
     verdict.rations = scans::rations(program, facts, code);
     let is_checked = directive.independence == Independence::Checked;
-    let borrowing = with_loans.or(is_checked.then_some(program)).map(|program| {
+    let lending = with_loans.map(|program| (program, survey(program)));
+    // Where claims are checked, a pattern makes a reference to all that it takes apart, which may be a whole element.
+    let matching = is_checked.then(|| with_loans.unwrap_or(program)).map(|program| {
         let mut facts = survey(program);
-        // Where claims may be needed, each access makes a reference to its whole element.
-        facts.accesses.iter_mut().filter(|_| is_checked).for_each(|access| access.path = &[]);
+        facts.accesses.iter_mut().for_each(|access| access.path = &[]);
         (program, facts)
     });
     let touched = |code: &For| conflicts(program, facts, code.counter);
-    let borrowed =
-        |code: &For| borrowing.as_ref().map_or(Vec::new(), |(program, facts)| conflicts(program, facts, code.counter));
+    let [borrowed, matched] = [&lending, &matching].map(|seen| {
+        move |code: &For| seen.as_ref().map_or(Vec::new(), |(program, facts)| conflicts(program, facts, code.counter))
+    });
     let captures = |arrays: Vec<ArrayId>| {
-        let capture =
-            |array: ArrayId| if let Storage::Capture(capture) = program[array].storage { Some(capture) } else { None };
-        arrays.into_iter().filter_map(capture).collect()
+        let claim = |array: ArrayId| match program[array].storage {
+            Storage::Capture(capture) => Some((capture, parts::per_element(program, facts, code.counter, array))),
+            _ => None,
+        };
+        arrays.into_iter().filter_map(claim).collect()
     };
 
-    let (in_doubt, aliased) = (touched(code), borrowed(code));
-    verdict.claims = schedule::loops::claims(program, facts, code, directive).map(captures);
+    let (in_doubt, aliased, shared) = (touched(code), borrowed(code), matched(code));
+    let claims = schedule::loops::claims(program, facts, code, directive);
+    verdict.claims = claims.map(|claims| captures([&claims[..], &shared].concat()));
     // A claim covers the references into the arrays that need it.
     if let (Some(&array), Ok(_)) = (aliased.iter().find(|array| !in_doubt.contains(array)), &verdict.claims) {
         verdict.claims = Err(Refusal::Dependent(format!(
@@ -78,8 +84,10 @@ pub(crate) fn verdict<'a>(
             program[array].name
         )));
     }
-    if in_doubt.is_empty() && aliased.is_empty() {
-        let is_free = |code: &&For| is_reached(code) && touched(code).is_empty() && borrowed(code).is_empty();
+    if in_doubt.is_empty() && aliased.is_empty() && shared.is_empty() {
+        let is_free = |code: &&For| {
+            is_reached(code) && touched(code).is_empty() && borrowed(code).is_empty() && matched(code).is_empty()
+        };
         let levels: Vec<_> =
             std::iter::successors(Some(code), |outer| nest::perfect_inner(program, outer).filter(is_free)).collect();
         verdict.inner = (levels.len() > 1).then(|| node_of_inner(code));

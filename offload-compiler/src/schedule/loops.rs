@@ -1,10 +1,10 @@
 //! Schedules a single loop, or each loop of a region.
 
 use super::team::Team;
-use super::{Refusal, Scheduler, SharedLoop, Store, Worker, main_loop, nest};
+use super::{Refusal, Scheduler, SharedLoop, Store, Worker, main_loop, nest, parts};
 use crate::check::taint::Taint;
 use crate::ir::{ArrayId, For, Independence, Op, Order, Parallel, Program, Root, Statement, Stmt, Storage};
-use crate::survey::Facts;
+use crate::survey::{Facts, gcd};
 use crate::walk;
 
 /// The arrays whose accesses must be checked for `independent`, or why the loop cannot run in parallel.
@@ -97,6 +97,14 @@ impl Scheduler<'_> {
             return Err(Refusal::Unsuited(
                 "`independent` cannot follow a reference that is chosen while it runs".into(),
             ));
+        }
+        for &array in &claims {
+            // The loops of a region share an array's claims.
+            let (needed, known) = (
+                parts::per_element(program, facts, code.counter, array),
+                self.launch.schedule.claimed_parts.entry(array).or_insert(1),
+            );
+            *known *= needed / gcd(needed as i128, *known as i128) as usize;
         }
         let ordered = is_ordered(program, code);
         let mut counts: Vec<i128> = levels.iter().map(|level| facts.loops[&level.counter].count.hi).collect();

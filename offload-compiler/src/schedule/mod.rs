@@ -12,6 +12,7 @@ mod bins;
 mod constants;
 pub(crate) mod loops;
 pub(crate) mod nest;
+pub(crate) mod parts;
 mod pattern;
 pub(crate) mod streams;
 mod team;
@@ -23,6 +24,7 @@ use crate::fuse::Fusion;
 use crate::ir::{ArrayId, For, Operand, Origin, Program, Stmt, Storage, VarId};
 use crate::survey::{Facts, Interval, Scrutiny};
 use crate::walk;
+use std::collections::BTreeMap;
 pub use transfers::Transfer;
 
 /// What a schedule needs to know about the GPU.
@@ -60,6 +62,8 @@ pub struct Schedule {
     /// The statements before which a team meets, by their numbers in a walk of the program.
     pub(crate) barriers: Vec<usize>,
     pub(crate) bins: Vec<(ArrayId, Bins)>,
+    /// For each array that `independent` checks, the parts of an element that it tells apart.
+    pub(crate) claimed_parts: BTreeMap<ArrayId, usize>,
     /// Whether the kernel runs twice, first only to count its pushes, since room for the most would be too much.
     pub counts_pushes: bool,
 }

@@ -15,8 +15,8 @@ pub struct Transfer {
     pub written: Range<usize>,
     /// Whether the old values are needed.
     pub upload: bool,
-    /// Whether `independent` needs a word for each element.
-    pub claimed: bool,
+    /// How many words `independent` needs for each element.
+    pub claims: usize,
     /// Whether private copies are summed into it afterwards.
     pub has_copies: bool,
 }
@@ -66,7 +66,7 @@ pub(super) fn plan(program: &Program, facts: &Facts, schedule: &Schedule) -> (Ve
             range,
             written,
             upload,
-            claimed: schedule.loops.iter().any(|shared| shared.claims.contains(&array)),
+            claims: schedule.claimed_parts.get(&array).copied().unwrap_or(0),
             has_copies,
         }
     };

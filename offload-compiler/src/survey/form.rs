@@ -77,7 +77,7 @@ pub(crate) enum Definition {
     Greatest([Form; 2]),
 }
 
-pub(super) fn gcd(a: i128, b: i128) -> i128 {
+pub(crate) fn gcd(a: i128, b: i128) -> i128 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 

@@ -15,7 +15,7 @@ mod system;
 
 use crate::ir::{ArrayId, FoldId, For, Operand, Program, Step, Stmt, VarId};
 use crate::walk::{self, Touch};
-pub(crate) use form::{Form, Interval, Symbol, SymbolId};
+pub(crate) use form::{Form, Interval, Symbol, SymbolId, gcd};
 pub use inputs::Input;
 pub(crate) use inputs::Inputs;
 use std::collections::BTreeMap;

@@ -12,6 +12,7 @@ mod leaves;
 mod near;
 pub(crate) mod output;
 mod panics;
+mod part;
 mod position;
 mod source;
 mod vectors;
@@ -29,6 +30,7 @@ pub use near::{Near, near};
 use offload_compiler::host::{Verdict, allows_two_passes};
 use offload_compiler::schedule::Refusal;
 pub use output::print;
+pub use part::{Lender, Part, lender, part_at};
 pub use position::*;
 pub use source::*;
 use std::cell::RefCell;
@@ -108,12 +110,12 @@ impl<'a> Host<'a> {
         matches!(self.manner, Manner::Rehearsal(_))
     }
 
-    /// Whether the iterations must claim the elements of `capture`.
+    /// If the iterations must claim what they touch of `capture`: how many parts each of its elements has.
     #[inline]
-    pub(crate) fn claims(&self, capture: usize, is_trusted: bool) -> bool {
+    pub(crate) fn claims(&self, capture: usize, is_trusted: bool) -> Option<usize> {
         match is_trusted {
-            true => self.is_rehearsal() && self.verdict().trusted.contains(&capture),
-            false => self.verdict().claims.as_ref().is_ok_and(|claims| claims.contains(&capture)),
+            true => self.is_rehearsal().then(|| self.verdict())?.trusted.get(&capture).copied(),
+            false => self.verdict().claims.as_ref().ok()?.get(&capture).copied(),
         }
     }
 

@@ -95,13 +95,17 @@ pub struct Disjoint;
 #[derive(Clone, Copy)]
 pub struct Claiming<'a> {
     words: &'a [AtomicU64],
+    parts: usize,
+    part_size: usize,
     name: &'static str,
     iteration: u64,
 }
 
-/// For each element, an iteration that has touched it, from 1, and below that `READ`, `SHARED` or `WRITTEN`.
+/// For each part of each element, an iteration that has touched it, from 1, and below that `READ`, `SHARED` or `WRITTEN`.
 pub struct Claims {
     words: Vec<AtomicU64>,
+    /// Of each element.
+    parts: usize,
     name: &'static str,
 }
 
@@ -114,6 +118,10 @@ pub trait Access: Copy {
     /// `elements` are in row-major order.
     #[inline]
     fn touch(&self, _elements: Range<usize>, _writes: bool) {}
+
+    /// As [`Self::touch`], for some of those elements' bytes.
+    #[inline]
+    fn touch_bytes(&self, _bytes: Range<usize>, _writes: bool) {}
 }
 
 /// An [`Access`] that allows writing.
@@ -130,14 +138,22 @@ impl Access for Claiming<'_> {
     fn touch(&self, elements: Range<usize>, writes: bool) {
         // This test is the same in each iteration, so a loop that needs no claims is compiled without them.
         if !self.words.is_empty() {
-            claim(self.words, self.name, self.iteration, elements, writes);
+            claim(*self, elements.start * self.parts..elements.end * self.parts, writes);
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn touch_bytes(&self, bytes: Range<usize>, writes: bool) {
+        if !self.words.is_empty() && !bytes.is_empty() {
+            claim(*self, bytes.start / self.part_size..bytes.end.div_ceil(self.part_size), writes);
         }
     }
 }
 
 #[inline(never)]
 #[track_caller]
-fn claim(words: &[AtomicU64], name: &str, iteration: u64, elements: Range<usize>, writes: bool) {
+fn claim(Claiming { words, parts, name, iteration, .. }: Claiming, wanted: Range<usize>, writes: bool) {
     let mine = (iteration + 1) << 2;
     let claimed = |seen: u64| match seen {
         0 => Some(mine | if writes { WRITTEN } else { READ }),
@@ -145,13 +161,13 @@ fn claim(words: &[AtomicU64], name: &str, iteration: u64, elements: Range<usize>
         _ if seen != mine | READ && seen % 4 == READ && !writes => Some(seen | SHARED),
         _ => None,
     };
-    for element in elements {
-        if let Err(seen) = words[element].fetch_update(Relaxed, Relaxed, claimed)
+    for part in wanted {
+        if let Err(seen) = words[part].fetch_update(Relaxed, Relaxed, claimed)
             && seen != mine | WRITTEN
             && (writes || seen % 4 == WRITTEN)
         {
             let rival = (seen >> 2) - 1;
-            let numbers = [element as u64, rival.min(iteration), rival.max(iteration)];
+            let numbers = [(part / parts) as u64, rival.min(iteration), rival.max(iteration)];
             let fill = |text: String, number: &u64| text.replacen("{}", &number.to_string(), 1);
             panic!("{}", numbers.iter().fold(offload_compiler::false_claim(name), fill));
         }
@@ -198,8 +214,8 @@ pub fn claims<C: ?Sized>(
     capture: &Write<C>,
     name: &'static str,
 ) -> Claims {
-    let len = if host.claims(number, is_trusted) { capture.buffer.len() } else { 0 };
-    Claims { words: std::iter::repeat_with(AtomicU64::default).take(len).collect(), name }
+    let (len, parts) = host.claims(number, is_trusted).map_or((0, 1), |parts| (capture.buffer.len() * parts, parts));
+    Claims { words: std::iter::repeat_with(AtomicU64::default).take(len).collect(), parts, name }
 }
 
 /// The elements of a dense container, for a debugger to show.
@@ -215,13 +231,16 @@ pub fn claiming<'a, C: Viewed + ?Sized>(
     claims: &'a Claims,
     iteration: u64,
 ) -> View<'a, C, Claiming<'a>> {
-    View {
-        base: view.base,
-        len: view.len,
-        shape: view.shape,
-        strides: view.strides,
-        access: Claiming { words: &claims.words, name: claims.name, iteration },
-        borrow: PhantomData,
+    let Claims { ref words, parts, name } = *claims;
+    view.guarded_by(Claiming { words, parts, part_size: (size_of::<C::Element>() / parts).max(1), name, iteration })
+}
+
+impl<T, A> View<'_, [T], A> {
+    /// # Safety
+    /// `run` lies within a container that `access` guards, and that outlives the view.
+    #[inline(always)]
+    pub(super) unsafe fn of_run(run: *mut [T], access: A) -> Self {
+        Self { base: run.cast(), len: run.len(), shape: [run.len()], strides: [], access, borrow: PhantomData }
     }
 }
 
@@ -239,6 +258,12 @@ impl<'a, C: Viewed + ?Sized, A: Access> View<'a, C, A> {
         };
         let shape = Axes::from_fn(|axis| buffer.shape()[axis]);
         Self { base: base.cast(), len: buffer.len(), shape, strides, access, borrow: PhantomData }
+    }
+
+    /// The same elements under another guard.
+    #[inline(always)]
+    pub(super) fn guarded_by<B>(self, access: B) -> View<'a, C, B> {
+        View { base: self.base, len: self.len, shape: self.shape, strides: self.strides, access, borrow: PhantomData }
     }
 
     /// The same shape over other elements. It is dense.

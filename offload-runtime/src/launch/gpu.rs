@@ -252,9 +252,10 @@ impl Run<'_> {
                         let copies = held.own.insert(room(len * grid.copies as usize)?);
                         gpu.zero(copies.address(), len * grid.copies as usize * array.element.size())?;
                     }
-                    if transfer.claimed {
-                        (held.claims, claims) =
-                            ((8 * claims as u64).wrapping_sub(8 * transfer.range.start as u64), claims + len);
+                    if transfer.claims > 0 {
+                        held.claims =
+                            (8 * claims as u64).wrapping_sub(8 * (transfer.range.start * transfer.claims) as u64);
+                        claims += len * transfer.claims;
                     }
                 }
                 Storage::Pushed(..) if self.ready.launch.schedule.counts_pushes => {}
