@@ -391,8 +391,7 @@ impl Builder<'_, '_> {
         let mentions: Vec<_> = mentions.into_iter().map(|(node, ..)| node).collect();
         mentions.iter().for_each(|&node| self.replace(node, quote!(#view)));
         if capture.usage == Usage::Elements {
-            let is_checked = self.independence == Independence::Checked;
-            places::index_directly(&self.lowering.nodes, &mentions, is_checked, &mut self.lowering.host);
+            places::index_directly(&self.lowering.nodes, &mentions, self.independence, &mut self.lowering.host);
         }
         self.pieces.start.extend(quote!(let mut #view = #view;));
         self.pieces.shown.extend(for_debugger(&capture.path, quote!(#rt::host::shown(&#view))));

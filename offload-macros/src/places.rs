@@ -6,6 +6,7 @@
 use crate::bindings::bare;
 use crate::edits::{Edits, Node, Nodes};
 use crate::names;
+use offload_compiler::syntax::Independence;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote_spanned};
 use std::collections::HashSet;
@@ -13,18 +14,18 @@ use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{BinOp, Expr, Pat};
 
-/// Rewrites the indexing of the containers at `mentions`. With `needs_index`, `Index` and `IndexMut` still make
+/// Rewrites the indexing of the containers at `mentions`. Where a claim is checked, `Index` and `IndexMut` still make
 /// the last step, as only they know for sure whether it writes.
-pub fn index_directly(nodes: &Nodes, mentions: &[Node], needs_index: bool, edits: &mut Edits) {
+pub fn index_directly(nodes: &Nodes, mentions: &[Node], claim: Independence, edits: &mut Edits) {
     let containers = mentions.iter().map(|&node| nodes.number(bare(nodes.all[node as usize]))).collect();
     let (written, taken_apart) = Default::default();
-    Finder { nodes, edits, needs_index, containers, written, taken_apart }.visit_expr(nodes.all[0]);
+    Finder { nodes, edits, claim, containers, written, taken_apart }.visit_expr(nodes.all[0]);
 }
 
 struct Finder<'a, 'b> {
     nodes: &'a Nodes<'b>,
     edits: &'a mut Edits,
-    needs_index: bool,
+    claim: Independence,
     containers: HashSet<Node>,
     /// The places that are assigned or borrowed exclusively, wholly or in part.
     written: HashSet<Node>,
@@ -55,6 +56,20 @@ impl Visit<'_> for Finder<'_, '_> {
     fn visit_expr(&mut self, expr: &Expr) {
         let node = self.nodes.number(expr);
         let writes = self.written.contains(&node);
+        let chain: Vec<_> = std::iter::successors(Some(expr), |step| base_of(step)).collect();
+        if let Some(steps @ 2..) = chain.iter().position(|step| self.containers.contains(&self.nodes.number(step)))
+            && matches!(chain[steps - 1], Expr::Index(_))
+            && chain[1..steps].iter().any(|step| range_step(step).is_none())
+            && self.claim != Independence::Unclaimed
+        {
+            let writes = (writes || self.claim == Independence::Trusted).then_some(writes);
+            self.edits.change_first(node, move |expr| Expr::Verbatim(claimed_part(&expr, steps, writes)));
+            return chain[..steps].iter().for_each(|step| {
+                if let Expr::Index(step) = step {
+                    self.visit_expr(&step.index)
+                }
+            });
+        }
         match expr {
             Expr::Assign(syn::ExprAssign { left: place, .. })
             | Expr::Reference(syn::ExprReference { expr: place, mutability: Some(_), .. }) => {
@@ -67,7 +82,7 @@ impl Visit<'_> for Finder<'_, '_> {
             Expr::Index(index) => {
                 let steps: Vec<_> = std::iter::successors(Some(index), |step| range_step(&step.expr)).collect();
                 if self.containers.contains(&self.node(&steps[steps.len() - 1].expr)) {
-                    let is_raw = !self.needs_index && self.taken_apart.contains(&node);
+                    let is_raw = self.claim != Independence::Checked && self.taken_apart.contains(&node);
                     if is_raw || steps.len() > 1 {
                         self.edits.change_first(node, move |expr| Expr::Verbatim(place(&expr, is_raw, writes)));
                     }
@@ -92,6 +107,37 @@ fn range_step(expr: &Expr) -> Option<&syn::ExprIndex> {
         Expr::Index(index) if matches!(bare(&index.index), Expr::Range(_)) => Some(index),
         _ => None,
     }
+}
+
+/// What `expr` is a field or an element of.
+fn base_of(expr: &Expr) -> Option<&Expr> {
+    match expr {
+        Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. }) => Some(bare(base)),
+        _ => None,
+    }
+}
+
+/// The place `expr`, which lies `steps` fields and indices into a view, claimed without the rest of its element.
+/// Unless `writes` says how, rustc decides.
+fn claimed_part(expr: &Expr, steps: usize, writes: Option<bool>) -> TokenStream {
+    let ([first, last], at) = (names::ends(&expr.to_token_stream()), names::generated("place"));
+    let rt = names::placed(&names::runtime(), first);
+    let chain: Vec<_> = std::iter::successors(Some(expr), |step| base_of(step)).take(steps).collect();
+    let part = chain.into_iter().rev().zip(0..).map(|step| match step {
+        (Expr::Index(syn::ExprIndex { expr, index, .. }), 0) => {
+            quote_spanned!(first=> #rt::host::part_at(&#expr, #index))
+        }
+        (Expr::Index(syn::ExprIndex { index, .. }), _) => quote_spanned!(first=> .item(#index)),
+        (Expr::Field(syn::ExprField { member, .. }), _) => {
+            quote_spanned!(first=> .field(|#at| &raw mut (*#at).#member))
+        }
+        _ => unreachable!("only fields and indices are steps"),
+    });
+    if let Some(writes) = writes {
+        return quote_spanned!(first=> (*#(#part)*.claimed(#writes)));
+    }
+    let brackets = quote_spanned!(last=> [#(#part)*]);
+    quote_spanned!(first=> #rt::host::lender() #brackets)
 }
 
 /// The view at the root of the indexing `expr`, and one position for all of its steps.

@@ -81,3 +81,72 @@ fn a_scatter_out_of_bounds_is_an_ordinary_panic(n: usize) -> impl Debug {
     }
     out
 }
+
+#[twins(each([[70, 90]]).scheduled(&["independence of streamed checked"]))]
+fn streaming_writes_one_part_of_each_neighbour([nx, ny]: [usize; 2]) -> impl Debug {
+    let cells: Vec<[f64; 9]> = reals(9 * nx * ny).as_chunks().0.into();
+    let mut streamed = vec![[0.0; 9]; nx * ny];
+    #[offload(independent)]
+    for cell in 0..nx * ny {
+        for q in 0..9 {
+            let (x, y) = ((cell % nx + nx + q % 3 - 1) % nx, (cell / nx + ny + q / 3 - 1) % ny);
+            streamed[y * nx + x][q] = cells[cell][q];
+        }
+    }
+    streamed
+}
+
+#[twins(once())]
+fn iterations_may_share_the_fields_of_a_struct(n: usize) -> impl Debug {
+    let (to, mut particles, mut links) = (shuffled(n), elements::<Particle>(n), vec![(0u8, 0usize); n + 1]);
+    #[offload(independent)]
+    for i in 0..n {
+        let (next, last) = (to[(i + 1) % n], to[(i + 2) % n]);
+        particles[to[i]].mass += f64::from(particles[next].cell.max(3));
+        let alive = &mut particles[next].alive;
+        *alive = !*alive;
+        particles[last].at[..2].swap(0, 1);
+        particles[i].at[2] = i as f32;
+        (links[i].0, links[i + 1].1) = (i as u8, i);
+    }
+    (particles, links)
+}
+
+/// Iteration `i` writes part `i % 3` of element `i / 3`, and iteration 8000 also does what `intrusion` says to element 5.
+#[offload]
+fn intrude(cells: &mut [Particle], intrusion: u8) {
+    #[offload(independent)]
+    for i in 0..3 * cells.len() {
+        cells[i / 3].at[i % 3] = 1.0;
+        if i == 8000 {
+            match intrusion {
+                0 => cells[5].at[1] = 2.0,
+                1 => cells[5].mass = cells[5].at[2].into(),
+                2 => cells[5].at[1..].reverse(),
+                3 => cells[6].mass = { cells[5] }.at[0].into(),
+                4 => cells[5] = Particle { alive: true, mass: 0.0, cell: 0, at: [0.0; 3] },
+                _ => cells[5].mass = 2.0,
+            }
+        }
+    }
+}
+
+#[test]
+fn parts_that_overlap_are_a_false_claim() {
+    for intrusion in 0..5 {
+        let message = panic_of(|| intrude(&mut elements(3000), intrusion));
+        assert!(message.contains("element 5 of `cells` is touched by iterations 1"), "{intrusion}: {message}");
+        assert!(message.contains("and 8000"), "{intrusion}: {message}");
+    }
+    intrude(&mut elements(3000), 5);
+}
+
+#[twins(once().panics("the len is 3 but the index is 3"))]
+fn a_part_out_of_bounds_is_an_ordinary_panic(n: usize) -> impl Debug {
+    let (to, mut out) = (shuffled(n), vec![[0; 3]; n]);
+    #[offload(independent)]
+    for i in 0..n {
+        out[to[i]][if i == n / 2 { 3 } else { i % 3 }] = i;
+    }
+    out
+}
