@@ -44,6 +44,9 @@ const WRITES: &[&str] = &[
     "let at = i as usize * cols + j as usize; if at < n { out[at + a as usize] = out[at + b as usize] ^ v; }",
     "let at = i.wrapping_mul(cols as #).wrapping_add(j) as usize; if at < n { out[at] = out[at].wrapping_mul(3) ^ v; }",
     "let at = j as usize * rows + i as usize; if at <= n { out[2 * at] = out[n - at] ^ v; }",
+    "let t = i as usize * cols + j as usize; let d = a as usize + 1; let at = t % d * (n / d + c as usize) + t / d; if at < n { out[at] = out[at].wrapping_mul(3) ^ v; }",
+    "let at = i as usize * cols + j as usize; if at < n && (i as usize + j as usize) % 2 == c as usize { out[at] = out[at + cols] ^ out[at + a as usize] ^ v; }",
+    "let from = (i as usize * cols + j as usize) * 2; for at in from..(from + c as usize + 1).min(n) { out[at] = out[at].wrapping_mul(3) ^ v; }",
     "if j == c { out[i as usize] = v; }",
 ];
 
