@@ -60,7 +60,7 @@ pub(super) fn find(program: &Program, code: &mut For) {
         cursors.extend(layouts.into_iter().filter(|_| !retreats).filter_map(cursor));
         let is_cursor = |array: ArrayId| {
             matches!(program[array].storage, Storage::Capture(_))
-                && cursors.iter().any(|cursor| (cursor.0, cursor.1) == (array, fold))
+                && cursors.iter().any(|cursor| (cursor.0, cursor.1) == (array, fold) && cursor.2 <= LONGEST_STRIDE)
         };
         walk::each(&code.body, &mut |statement| {
             let Stmt::For(inner) = &statement.stmt else { return };
@@ -83,6 +83,21 @@ struct Position {
     run: Option<VarId>,
 }
 
+/// With widths and steps up to this, a trip cannot leap from the end of an array round to its start.
+const LONGEST_STRIDE: i128 = 1 << 20;
+
+/// The most that `block` advances `fold`, if literals alone say so and it is no more than [`LONGEST_STRIDE`].
+fn stride(block: &[Statement], fold: FoldId) -> Option<i128> {
+    let of = |stmt: &Stmt| match (stmt, stmt.blocks().map(|inner| stride(inner, fold)).sum::<Option<i128>>()?) {
+        (Stmt::Advance(of, step), _) if *of == fold => step.as_int(),
+        (Stmt::For(inner), each @ 1..) => inner.count.as_int()?.checked_mul(each),
+        (Stmt::Loop(_), 1..) => None,
+        (_, total) => Some(total),
+    };
+    let is_short = |total: &i128| *total <= LONGEST_STRIDE;
+    block.iter().map(|statement| of(&statement.stmt).filter(is_short)).sum::<Option<i128>>().filter(is_short)
+}
+
 /// The arrays that every trip of `inner` touches at a later position than the trip before.
 fn swept(inner: &For, fold: FoldId, positions: &HashMap<Operand, Position>) -> Vec<ArrayId> {
     let body = match &inner.body[..] {
@@ -100,7 +115,7 @@ fn swept(inner: &For, fold: FoldId, positions: &HashMap<Operand, Position>) -> V
         }
         _ => None,
     };
-    unskipped.iter().filter_map(array).collect()
+    stride(body, fold).map_or(Vec::new(), |_| unskipped.iter().filter_map(array).collect())
 }
 
 /// Larger than any sum of steps, for paths that do not get there.
