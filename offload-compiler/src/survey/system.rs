@@ -50,10 +50,14 @@ impl System {
                 self.solve(equation)?;
             }
             self.tighten()?;
-            if self.zero.is_empty() {
-                let Some(unknown) = self.easiest_unknown() else { break };
-                self.project(unknown, steps);
+            // A projection can gain false solutions, so only the equations that it shows are kept.
+            let mut shadow = self.clone();
+            while shadow.zero.is_empty() {
+                let Some(unknown) = shadow.easiest_unknown().filter(|_| *steps > 0) else { return Ok(()) };
+                shadow.project(unknown, steps);
+                shadow.tighten()?;
             }
+            self.zero = shadow.zero;
         }
         Ok(())
     }

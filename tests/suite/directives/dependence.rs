@@ -325,6 +325,31 @@ fn red_black_sweeps(n: usize) -> impl Debug {
     (grid, flat, cube, sieved)
 }
 
+#[twins(each([71]))]
+fn split_counters_that_are_then_tiled_or_coloured(n: usize) -> impl Debug {
+    let (mut u, across) = (reals(n * n), n.div_ceil(16));
+    #[offload(region)]
+    for colour in 0..2 {
+        #[offload]
+        for tile in 0..across * across {
+            let (top, left) = (tile / across * 16, tile % across * 16);
+            for i in top..n.min(top + 16) {
+                for j in left..n.min(left + 16) {
+                    u[j * n + i] += tile as f64;
+                }
+            }
+        }
+        #[offload]
+        for t in 0..n * n {
+            let (i, j) = (t / n, t % n);
+            if i > 0 && j > 0 && (i + j) % 2 == colour {
+                u[t] += u[t - n] - u[t - 1];
+            }
+        }
+    }
+    u
+}
+
 /// It reads the point that is `down` rows and `right` columns away, with rows that wrap around.
 #[twins]
 fn periodic_sweep([rows, down, right]: [usize; 3]) -> impl Debug {
