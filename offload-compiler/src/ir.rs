@@ -39,6 +39,10 @@ pub struct Program {
     pub outputs: Vec<VarId>,
     /// The captures that hold parts of the loop's header, and are no variables of the user's.
     pub hoisted: Vec<usize>,
+    /// The arrays whose indices follow from a mistake that has been reported.
+    pub refused: Vec<ArrayId>,
+    /// Without types: the captures that are iterated over as containers, and may turn out to be ranges.
+    pub possible_ranges: Vec<ArrayId>,
     /// Why this can only run on the host, or as a launch for each loop if it is a region.
     pub obstacle: Option<String>,
 }

@@ -54,6 +54,8 @@ pub struct Capture {
     pub discarded: bool,
     /// Whether the macro made it, to hold a part of the loop's header.
     pub is_hoisted: bool,
+    /// Whether it is seen to be a range, or comes from a call that may make one.
+    pub may_be_range: bool,
 }
 
 /// What offloaded code does to a capture.

@@ -43,6 +43,8 @@ pub struct Binding {
     pub is_frozen: bool,
     /// Whether it is seen to be a primitive or a shared reference.
     pub is_copy: bool,
+    /// Whether it is seen to be a range, or comes from a call that may make one.
+    pub may_be_range: bool,
     /// Its pattern and type, while it has been declared but not yet assigned.
     pub unassigned: Option<Pat>,
 }
@@ -66,6 +68,7 @@ impl Bindings {
                     is_mut_ref: matches!(receiver.kind, ReceiverKind::Reference(_, _, Some(_))),
                     is_frozen: matches!(receiver.kind, ReceiverKind::Reference(_, _, None)),
                     is_copy: matches!(receiver.kind, ReceiverKind::Reference(_, _, None)),
+                    may_be_range: false,
                     unassigned: None,
                 }),
             }
@@ -84,6 +87,7 @@ impl Bindings {
                     is_mut_ref: self.1,
                     is_frozen: false,
                     is_copy: false,
+                    may_be_range: false,
                     unassigned: None,
                 });
                 syn::visit::visit_pat_ident(self, pat);
@@ -99,6 +103,11 @@ impl Bindings {
         match (pat, self.0.last_mut()) {
             (Pat::Type(typed), _) => self.classify(&typed.pat, Some(&typed.ty), value),
             (Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, .. }), Some(binding)) => {
+                binding.may_be_range = match (ty, value.map(bare)) {
+                    (Some(Type::Path(ty)), _) => ty.path.segments.last().is_some_and(|last| last.ident == "Range"),
+                    (None, Some(Expr::MethodCall(call))) => !names::is_among(&call.method, &[&["collect", "to_vec"]]),
+                    (_, value) => matches!(value, Some(Expr::Range(_) | Expr::Call(_))),
+                };
                 (binding.is_frozen, binding.is_copy) = match (ty, value.map(bare)) {
                     (Some(Type::Reference(syn::TypeReference { mutability: None, .. })), _)
                     | (None, Some(Expr::Reference(syn::ExprReference { mutability: None, .. }))) => (true, true),

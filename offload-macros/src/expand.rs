@@ -105,13 +105,7 @@ pub fn review(
     }
 }
 
-pub fn launch(
-    lowering: &mut Lowering,
-    code: &Expr,
-    captures: &[Capture],
-    source: &ir::Source,
-    in_region: bool,
-) -> Launch {
+pub fn launch(lowering: &mut Lowering, code: &Expr, captures: &[Capture], review: &Review, in_region: bool) -> Launch {
     let (rt, witness, describe) = (lowering.rt.clone(), lowering.witness.apply(code, 0), names::generated("describe"));
     let (mut shown, mut borrows, mut variables) = (TokenStream::new(), TokenStream::new(), Vec::new());
     let gate = names::gate();
@@ -128,6 +122,9 @@ pub fn launch(
         let admit = proc_macro2::Ident::new(if path.shown() == "self" { "admit_self" } else { "admit" }, span);
         admissions.extend(quote_spanned!(span=> let #gate = #gate.pass(*#rt::Capturing(#gate.pass(#probe)).#admit());));
         lowering.answer(span, quote!(capture), quote!(#probe));
+        if let Some((_, problem)) = review.unless_range.as_ref().filter(|(capture, _)| *capture == number) {
+            lowering.require_range(&probe, problem);
+        }
         let guard = names::is_guard(&path.root).then_some(&path.root);
         let shared = guard.map_or(quote_spanned!(span=> &#path), |guard| quote!(&#guard));
         let exclusive = guard.map_or(quote_spanned!(span=> #path.__offload_mut()), |guard| quote!(&mut #guard));
@@ -141,8 +138,10 @@ pub fn launch(
         borrows.extend(quote_spanned!(span=> let #variable = #rt::#function(#gate.pass(#borrow));));
         variables.push(quote_spanned!(span=> &#variable));
     }
-    let (described, encoded) =
-        (lowering.describe(quote!(#witness; #shown), admissions, &describe), Literal::byte_string(&source.encode()));
+    let (described, encoded) = (
+        lowering.describe(quote!(#witness; #shown), admissions, &describe),
+        Literal::byte_string(&review.source.encode()),
+    );
     let (line, is_light, list, count) =
         (anchor(code).start().line as u32, lowering.is_light, names::generated("captures"), captures.len());
     let file = quote_spanned!(anchor(code)=> ::core::file!());
@@ -209,7 +208,7 @@ pub fn parallel_loop(
     let host = names::generated("host");
     let on_host = host::closure(&mut lowering, &code, &captures, clauses.independence, &review.first_pass, &host)
         .ok_or_else(Refused::default)?;
-    let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review.source, surroundings.in_region);
+    let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review, surroundings.in_region);
     let (rt, runs) = (&lowering.rt, names::generated("runs"));
     let (lets, unlinted, on_gpu) = (&hoisted.lets, names::unlinted(), names::generated("on_gpu"));
     let condition = clauses.condition.as_ref().map_or(quote!(true), ToTokens::to_token_stream);

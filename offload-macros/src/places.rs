@@ -48,7 +48,7 @@ impl Visit<'_> for Finder<'_, '_> {
     fn visit_local(&mut self, local: &syn::Local) {
         let pat = if let Pat::Type(typed) = &local.pat { &typed.pat } else { &local.pat };
         if let (Some(init), false) = (&local.init, matches!(pat, Pat::Ident(_))) {
-            self.take_apart(&init.expr, false);
+            self.take_apart(&init.expr, borrows_exclusively(pat));
         }
         syn::visit::visit_local(self, local);
     }
@@ -76,13 +76,13 @@ impl Visit<'_> for Finder<'_, '_> {
                 _ = self.written.insert(self.node(place))
             }
             Expr::Binary(binary) if assigns(&binary.op) => _ = self.written.insert(self.node(&binary.left)),
-            Expr::Field(syn::ExprField { base: whole, .. })
-            | Expr::Match(syn::ExprMatch { expr: whole, .. })
-            | Expr::Let(syn::ExprLet { expr: whole, .. }) => self.take_apart(whole, writes),
+            Expr::Field(field) => self.take_apart(&field.base, writes),
+            Expr::Match(code) => self.take_apart(&code.expr, code.arms.iter().any(|arm| borrows_exclusively(&arm.pat))),
+            Expr::Let(condition) => self.take_apart(&condition.expr, borrows_exclusively(&condition.pat)),
             Expr::Index(index) => {
                 let steps: Vec<_> = std::iter::successors(Some(index), |step| range_step(&step.expr)).collect();
                 if self.containers.contains(&self.node(&steps[steps.len() - 1].expr)) {
-                    let is_raw = self.claim != Independence::Checked && self.taken_apart.contains(&node);
+                    let is_raw = self.taken_apart.contains(&node);
                     if is_raw || steps.len() > 1 {
                         self.edits.change_first(node, move |expr| Expr::Verbatim(place(&expr, is_raw, writes)));
                     }
@@ -94,6 +94,20 @@ impl Visit<'_> for Finder<'_, '_> {
         }
         syn::visit::visit_expr(self, expr);
     }
+}
+
+/// An element holds no references, so only a `ref mut` can write to it through a pattern.
+fn borrows_exclusively(pat: &Pat) -> bool {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_pat_ident(&mut self, pat: &syn::PatIdent) {
+            self.0 |= pat.by_ref.is_some() && pat.mutability.is_some();
+            syn::visit::visit_pat_ident(self, pat);
+        }
+    }
+    let mut finder = Finder(false);
+    finder.visit_pat(pat);
+    finder.0
 }
 
 fn assigns(op: &BinOp) -> bool {

@@ -42,7 +42,7 @@ pub fn expand(
             return Err(refused);
         }
     };
-    let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review.source, surroundings.in_region);
+    let Launch { preamble, launch } = launch(&mut lowering, &code, &captures, &review, surroundings.in_region);
     let gate = names::gate();
     let (rt, unlinted, exchanges, exchange) =
         (lowering.rt.clone(), names::unlinted(), names::generated("exchanges"), names::generated("exchange"));

@@ -117,4 +117,33 @@ fn runs(counts: &[usize], out: &mut [usize]) {
     }
 }
 
+#[offload]
+fn compaction_in_place(v: &mut [u32]) -> usize {
+    let mut kept = 0;
+    #[offload(scan(+: kept))]
+    for i in 0..v.len() {
+        let value = v[i];
+        if value > 0 { v[kept] = value; kept += 1; }
+    }
+    kept
+}
+
+#[offload]
+fn cursor_with_no_clause(x: &[u32], out: &mut [u32]) -> usize {
+    let mut kept = 0;
+    #[offload]
+    for &v in x {
+        if v > 0 { out[kept] = v; kept += 1; }
+    }
+    kept
+}
+
+fn bins() -> Vec<usize> { Vec::new() }
+
+#[offload]
+fn a_header_that_is_no_range(counts: &mut [u32]) {
+    #[offload]
+    for bin in bins() { counts[bin] += 1; }
+}
+
 fn main() {}

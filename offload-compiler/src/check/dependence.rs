@@ -15,16 +15,23 @@ struct Access<'a> {
     touch: Touch,
 }
 
-pub(super) fn check(program: &Program, problems: &mut Vec<Problem>) {
-    let mut refused = Vec::new();
+/// `range` is a capture that is taken for a range, though it looks like a container.
+pub(super) fn check(program: &Program, range: Option<ArrayId>) -> Vec<Problem> {
+    let (mut problems, mut refused) = (Vec::new(), program.refused.clone());
+    // An inner loop that repeats its outer loop's `scan` has no cursors of its own.
+    let mut under_cursors = Vec::new();
     walk::each(&program.body, &mut |statement| {
         let Stmt::For(code) = &statement.stmt else { return };
         let Some(parallel) = &code.parallel else { return };
         let mut level = &**code;
+        let inner_loops = walk::parallel_loops(&code.body);
+        for counter in inner_loops.iter().map(|inner| inner.counter).chain([code.counter]) {
+            under_cursors.extend(parallel.cursors.iter().map(|cursor| (counter, cursor.0)));
+        }
         for depth in 1..=parallel.collapse.max(1) {
-            let polynomials = Polynomials::of(program, level);
+            let polynomials = Polynomials::with_range(program, level, range);
             for array in (0..program.arrays.len()).map(ArrayId) {
-                let exempt = parallel.cursors.iter().any(|cursor| cursor.0 == array) || refused.contains(&array);
+                let exempt = under_cursors.contains(&(code.counter, array)) || refused.contains(&array);
                 if !exempt
                     && let Some(problem) = check_array(program, level, &polynomials, array, parallel.independence)
                 {
@@ -71,6 +78,7 @@ pub(super) fn check(program: &Program, problems: &mut Vec<Problem>) {
             )));
         }
     }
+    problems
 }
 
 fn check_array(
@@ -162,6 +170,17 @@ fn check_array(
         .keys()
         .flatten()
         .find_map(|atom| if let Atom::Running(fold) = atom { Some(&program[*fold].name) } else { None });
+    let elsewhere = accesses.iter().find(|other| !other.index.has(|atom| matches!(atom, Atom::Running(_))));
+    if let Some(other) = elsewhere.filter(|_| cursor.is_some()) {
+        return Some(
+            Problem::new(
+                other.at,
+                format!("the loop packs `{name}` through a cursor, so another iteration may be writing this element"),
+            )
+            .with(access.at, format!("the cursor is used on line {}", access.at.line))
+            .help("pack into a second array, and exchange the two with `mem::swap` afterwards"),
+        );
+    }
     Some(match cursor {
         Some(cursor) => Problem::new(access.at, format!("`{name}` is indexed by the cursor `{cursor}`, which may not advance past this element, so another iteration could use it too"))
             .help(format!("follow the access with `{cursor} += 1;` on every path, and never move `{cursor}` back"))

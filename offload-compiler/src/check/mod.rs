@@ -7,7 +7,7 @@ pub(crate) mod runs;
 pub(crate) mod taint;
 
 use crate::elaborate::elaborate;
-use crate::ir::{Origin, Program, Root, Stmt, Storage};
+use crate::ir::{ArrayId, Origin, Program, Root, Stmt, Storage};
 use crate::problem::{Location, Problem};
 use crate::syntax::{Source, Usage};
 use crate::ty::Ty;
@@ -20,6 +20,8 @@ pub struct Review {
     pub source: Source,
     /// Why it cannot be offloaded, if it cannot.
     pub problems: Vec<Problem>,
+    /// A capture that the code iterates over, and the problem if rustc finds that it is no range.
+    pub unless_range: Option<(usize, Problem)>,
     /// The pairs of captures that a region exchanges, and where.
     pub swaps: Vec<([usize; 2], Location)>,
     /// What CPU threads run first, if it is a loop with scans.
@@ -40,12 +42,19 @@ pub fn review(source: Source) -> Review {
     if assigns_more {
         (program, problems) = elaborate(&unit, false);
     }
+    let mut unless_range = None;
     if problems.is_empty() || !walk::parallel_loops(&program.body).is_empty() {
         problems.extend(check_scans(&mut program));
-        dependence::check(&program, &mut problems);
+        let dependences = dependence::check(&program, None);
+        let clears = |&&range: &&ArrayId| dependence::check(&program, Some(range)).is_empty();
+        let range = dependences.first().and_then(|_| program.possible_ranges.iter().find(clears));
+        match range.map(|&range| program[range].storage) {
+            Some(Storage::Capture(capture)) => unless_range = Some((capture, dependences[0].clone())),
+            _ => problems.extend(dependences),
+        }
     }
     let first_pass = crate::host::first_pass(&program);
-    Review { first_pass, source: unit.source, problems, swaps: swaps(&program) }
+    Review { first_pass, source: unit.source, problems, unless_range, swaps: swaps(&program) }
 }
 
 /// The pairs of captures that a region exchanges, and where.

@@ -2,7 +2,7 @@
 
 use crate::builtins::{self, Families};
 use crate::elaborate::vocabulary::ATOMIC;
-use crate::ir::{BinOp, FoldId, For, Op, Operand, Program, Root, Stmt, VarId};
+use crate::ir::{ArrayId, BinOp, FoldId, For, Op, Operand, Program, Root, Stmt, VarId};
 use crate::schedule::nest::whole;
 use crate::ty::Ty;
 use crate::walk;
@@ -23,7 +23,8 @@ pub(super) enum Atom {
     Invariant(VarId),
     /// A quotient, a remainder or a clamped value that comes from the counters, and so is the same in several iterations.
     Part(VarId),
-    /// What a routine makes of the counters. Only a launch can see into it.
+    /// It may differ in every iteration, and only a launch can tell: what a routine makes of the counters, or a
+    /// shifted counter that wraps round a length.
     Called(VarId),
     /// It comes from data, but has limits that a launch can know: a remainder, a clamped value, an index into one row,
     /// or the cursor of an inner loop.
@@ -92,13 +93,19 @@ pub(super) struct Polynomials<'a> {
     changing: HashSet<Root>,
     /// The scans of the loops within it.
     inner_folds: Vec<FoldId>,
+    range: Option<ArrayId>,
 }
 
 impl<'a> Polynomials<'a> {
     pub fn of(program: &'a Program, code: &For) -> Self {
+        Self::with_range(program, code, None)
+    }
+
+    /// As [`Self::of`], where the elements of `range` are consecutive numbers.
+    pub fn with_range(program: &'a Program, code: &For, range: Option<ArrayId>) -> Self {
         let directives = walk::parallel_loops(&code.body).into_iter().flat_map(|inner| &inner.parallel);
         let inner_folds = directives.flat_map(|directive| directive.folds.clone()).collect();
-        let mut this = Self { program, known: HashMap::new(), changing: HashSet::new(), inner_folds };
+        let mut this = Self { program, known: HashMap::new(), changing: HashSet::new(), inner_folds, range };
         this.known.insert(code.counter, Polynomial::term(vec![Atom::Iteration], 1));
         walk::each(&code.body, &mut |statement| match (&statement.stmt, statement.stmt.touch()) {
             (Stmt::Declare(var), _) => drop(this.changing.insert(Root::Var(*var))),
@@ -164,6 +171,12 @@ impl<'a> Polynomials<'a> {
             Op::Within(a) if !self.get(*a).has(|atom| matches!(atom, Atom::Opaque(_))) => return self.get(*a),
             Op::Running(fold, _) if self.inner_folds.contains(fold) => Atom::Bounded(var),
             Op::Running(fold, _) => Atom::Running(*fold),
+            Op::Load(place)
+                if let Root::Element(array, at) = place.root
+                    && self.range == Some(array) =>
+            {
+                return self.get(at);
+            }
             Op::Load(place) if !self.changing.contains(&whole(place.root)) && place.operands().all(invariant) => {
                 // Loads of one unchanging variable are one atom.
                 let same = place.root_var().filter(|_| place.path.is_empty());
@@ -175,6 +188,12 @@ impl<'a> Polynomials<'a> {
                 }
             }
             _ if op.is_pure() && op.operands().into_iter().all(invariant) => Atom::Invariant(var),
+            Op::Binary(BinOp::Rem, shifted, Operand::Var(_))
+                if self.get(*shifted).0.len() > 1
+                    && let Some(atom) = computed(Atom::Called, &op.operands()) =>
+            {
+                atom
+            }
             _ if (divides || clamps)
                 && let Some(atom) = computed(Atom::Part, &op.operands()) =>
             {

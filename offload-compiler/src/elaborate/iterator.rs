@@ -6,7 +6,7 @@
 use super::Elaborator;
 use super::builder::{ONE, SIZE, ZERO};
 use super::value::{Slice, Value};
-use crate::ir::{BinOp, Label, Operand};
+use crate::ir::{BinOp, Label, Operand, Storage};
 use crate::ty::{RecordKind, Ty};
 use std::rc::Rc;
 
@@ -109,6 +109,12 @@ impl<'a> Elaborator<'a> {
             // An array that is iterated by value is a copy, which the body cannot change.
             let value =
                 if by_reference.is_none() && matches!(value, Value::Place(_)) { self.load(value) } else { value };
+            if let Some(array) = self.as_array(&value).filter(|_| !self.typed)
+                && let Storage::Capture(capture) = self.program[array].storage
+                && self.frame.unit.source.captures[capture].may_be_range
+            {
+                self.program.possible_ranges.push(array);
+            }
             let slice = self.as_slice(value);
             if by_reference == Some(true) {
                 self.borrow_mut(&Value::Slice(slice.clone()));

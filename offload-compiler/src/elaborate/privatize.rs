@@ -5,7 +5,7 @@
 
 use super::Elaborator;
 use super::builder::{SIZE, ZERO};
-use crate::ir::{BinOp, Block, FoldId, Label, Op, Operand, Order, Origin, Root, Statement, Step, Stmt, VarId};
+use crate::ir::{ArrayId, BinOp, Block, FoldId, Label, Op, Operand, Order, Origin, Root, Statement, Step, Stmt, VarId};
 use crate::problem::{Location, Problem};
 use crate::walk::{self, Touch};
 use std::collections::HashMap;
@@ -52,6 +52,15 @@ impl Elaborator<'_> {
                 self.problems.push(
                     Problem::new(read_at, message).help(format!("write `#[offload({clause})]` on the outer loop too")),
                 );
+            } else if let Some(read_at) = flow.early_read
+                && let Some(array) = packed_by(body, var)
+            {
+                let name = &self.program[var].name;
+                let message = format!(
+                    "`{name}` is a cursor that each iteration takes over from the last, but iterations run in any order"
+                );
+                self.problems.push(Problem::new(read_at, message).help(format!("write `#[offload(scan(+: {name}))]`")));
+                self.program.refused.push(array);
             } else if let Some(read_at) = flow.early_read {
                 self.problems.push(carried(
                     &self.program[var].name,
@@ -183,6 +192,22 @@ fn suggested_operator(body: &Block, var: VarId) -> Option<&'static str> {
         _ => {}
     });
     found
+}
+
+/// The array that the body stores to at `var`, if it also adds to `var`.
+fn packed_by(body: &Block, var: VarId) -> Option<ArrayId> {
+    let (mut copies, mut found) = (Vec::new(), None);
+    walk::each(body, &mut |statement| match &statement.stmt {
+        Stmt::Let(copy, Op::Load(place)) if place.root == Root::Var(var) => copies.push(Operand::Var(*copy)),
+        Stmt::Store(place, _)
+            if let Root::Element(array, index) = place.root
+                && copies.contains(&index) =>
+        {
+            found = Some(array)
+        }
+        _ => {}
+    });
+    found.filter(|_| suggested_operator(body, var) == Some("+"))
 }
 
 fn touches(body: &Block, var: VarId, test: fn(&[Step], Touch) -> bool) -> bool {

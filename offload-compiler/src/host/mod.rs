@@ -53,18 +53,10 @@ pub(crate) fn verdict<'a>(
         return verdict;
     };
     verdict.rations = scans::rations(program, facts, code);
-    let is_checked = directive.independence == Independence::Checked;
     let lending = with_loans.map(|program| (program, survey(program)));
-    // Where claims are checked, a pattern makes a reference to all that it takes apart, which may be a whole element.
-    let matching = is_checked.then(|| with_loans.unwrap_or(program)).map(|program| {
-        let mut facts = survey(program);
-        facts.accesses.iter_mut().for_each(|access| access.path = &[]);
-        (program, facts)
-    });
     let touched = |code: &For| conflicts(program, facts, code.counter);
-    let [borrowed, matched] = [&lending, &matching].map(|seen| {
-        move |code: &For| seen.as_ref().map_or(Vec::new(), |(program, facts)| conflicts(program, facts, code.counter))
-    });
+    let borrowed =
+        |code: &For| lending.as_ref().map_or(Vec::new(), |(program, facts)| conflicts(program, facts, code.counter));
     let captures = |arrays: Vec<ArrayId>| {
         let claim = |array: ArrayId| match program[array].storage {
             Storage::Capture(capture) => Some((capture, parts::per_element(program, facts, code.counter, array))),
@@ -73,9 +65,8 @@ pub(crate) fn verdict<'a>(
         arrays.into_iter().filter_map(claim).collect()
     };
 
-    let (in_doubt, aliased, shared) = (touched(code), borrowed(code), matched(code));
-    let claims = schedule::loops::claims(program, facts, code, directive);
-    verdict.claims = claims.map(|claims| captures([&claims[..], &shared].concat()));
+    let (in_doubt, aliased) = (touched(code), borrowed(code));
+    verdict.claims = schedule::loops::claims(program, facts, code, directive).map(captures);
     // A claim covers the references into the arrays that need it.
     if let (Some(&array), Ok(_)) = (aliased.iter().find(|array| !in_doubt.contains(array)), &verdict.claims) {
         verdict.claims = Err(Refusal::Dependent(format!(
@@ -84,10 +75,8 @@ pub(crate) fn verdict<'a>(
             program[array].name
         )));
     }
-    if in_doubt.is_empty() && aliased.is_empty() && shared.is_empty() {
-        let is_free = |code: &&For| {
-            is_reached(code) && touched(code).is_empty() && borrowed(code).is_empty() && matched(code).is_empty()
-        };
+    if in_doubt.is_empty() && aliased.is_empty() {
+        let is_free = |code: &&For| is_reached(code) && touched(code).is_empty() && borrowed(code).is_empty();
         let levels: Vec<_> =
             std::iter::successors(Some(code), |outer| nest::perfect_inner(program, outer).filter(is_free)).collect();
         verdict.inner = (levels.len() > 1).then(|| node_of_inner(code));

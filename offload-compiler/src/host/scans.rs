@@ -66,14 +66,11 @@ pub(crate) fn first_pass(program: &Program) -> FirstPass {
             _ => {}
         }
     });
-    // A ration stops a wild count only at the step, so the loop before that should not run for nothing.
+    // A ration stops a wild count only at the step, so the loop before that must not run.
     let sweeps = || code.parallel.iter().flat_map(|it| &it.sweeps).filter(|sweep| sweep.is_stepped_over);
     walk::each(&code.body, &mut |statement| match &statement.stmt {
         Stmt::For(inner) if sweeps().any(|sweep| sweep.counter == inner.counter) => {
-            let (node, mut within) = (statement.at.node, Vec::new());
-            walk::each(&inner.body, &mut |statement| within.push(statement.at.node));
-            let matters = pass.wanted.iter().any(|(wanted, owner)| within.contains(wanted) && *owner < node);
-            pass.unwanted.extend((!matters).then_some(node));
+            pass.unwanted.push(statement.at.node)
         }
         _ => {}
     });

@@ -117,6 +117,18 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    pub(super) fn described(&self, Capture { path, usage, discarded, .. }: &Capture) -> ir::Capture {
+        let is_hoisted = names::is_generated(&path.root) && !names::is_guard(&path.root);
+        let is_range = self.outer.find(&Name::of(&path.root)).is_some_and(|binding| binding.may_be_range);
+        ir::Capture {
+            name: path.shown(),
+            usage: *usage,
+            discarded: *discarded,
+            is_hoisted,
+            may_be_range: is_hoisted || is_range,
+        }
+    }
+
     /// `discarded` names the variables that nothing uses afterwards.
     pub fn captures(&self, discarded: &[Name]) -> Vec<Capture> {
         let mut mentions: Vec<_> = self.mentions.iter().collect();

@@ -203,15 +203,7 @@ impl<'a> Lowering<'a> {
             is_region: self.mode == Mode::Region,
             fast_math: false,
             locals: self.locals.iter().map(|local| names::shown(&local.ident)).collect(),
-            captures: captures
-                .iter()
-                .map(|capture| ir::Capture {
-                    name: capture.path.shown(),
-                    usage: capture.usage,
-                    discarded: capture.discarded,
-                    is_hoisted: names::is_generated(&capture.path.root) && !names::is_guard(&capture.path.root),
-                })
-                .collect(),
+            captures: captures.iter().map(|capture| self.described(capture)).collect(),
             mentions: self.mentions.iter().map(|mention| mention.within(captures)).collect(),
             targets: self.targets.iter().map(|target| target.ir.clone()).collect(),
             borrows_receiver: false,

@@ -3,6 +3,7 @@
 use super::{Lowering, anchor};
 use crate::edits::Node;
 use crate::names;
+use offload_compiler::problem::Problem;
 use offload_compiler::syntax::SlotId;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -137,6 +138,20 @@ impl Lowering<'_> {
         let rt = &self.rt;
         let call = names::call_between([span; 2], quote!(#rt::#function), args);
         self.answers.push(quote!(#call;));
+    }
+
+    /// Has rustc report `problem` unless the type of `probe` is a range.
+    pub fn require_range(&mut self, probe: &Ident, Problem { at, message, help, .. }: &Problem) {
+        let (rt, span) = (&self.rt, anchor(self.nodes.all[at.node as usize]));
+        let probe = quote_spanned!(span=> (#probe));
+        self.answers.push(quote_spanned!(span=> {
+            #[diagnostic::on_unimplemented(message = #message, label = "it comes from data" #(, note = #help)*)]
+            trait Counts {}
+            #[diagnostic::do_not_recommend]
+            impl<T> Counts for ::core::ops::Range<T> {}
+            fn is_range<T: Counts + ?::core::marker::Sized>(_: #rt::Probe<T>) {}
+            is_range(#probe);
+        }));
     }
 
     /// `derived` if the type of `probe` is a user's struct, or with `or_enum` a user's enum, and otherwise `other`.

@@ -533,3 +533,42 @@ fn random_nests_give_the_serial_answer() {
         }
     }
 }
+
+#[twins(once())]
+fn a_periodic_shift(n: usize) -> impl Debug {
+    let (from, mut to) = (noise(n), vec![0; n]);
+    #[offload]
+    for i in 0..n {
+        to[(i + 7) % n] = from[i];
+    }
+    to
+}
+
+#[twins(once().runs_serially())]
+fn a_shift_that_wraps_more_than_once(n: usize) -> impl Debug {
+    let (from, mut to) = (noise(n), vec![0; n - 1]);
+    #[offload]
+    for i in 0..n {
+        to[(i + 7) % (n - 1)] = from[i];
+    }
+    to
+}
+
+fn interior(n: usize) -> std::ops::Range<usize> {
+    1..n - 1
+}
+
+#[twins(once().loops(2))]
+fn ranges_that_the_header_does_not_spell(n: usize) -> impl Debug {
+    let (from, mut to) = (noise(n), vec![0; n]);
+    let inside = 2..n - 2;
+    #[offload]
+    for i in inside {
+        to[i] = from[i - 2];
+    }
+    #[offload]
+    for i in interior(n) {
+        to[i] += from[i + 1];
+    }
+    to
+}

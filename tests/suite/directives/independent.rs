@@ -150,3 +150,30 @@ fn a_part_out_of_bounds_is_an_ordinary_panic(n: usize) -> impl Debug {
     }
     out
 }
+
+#[twins(once())]
+fn a_pattern_reads_one_field_while_others_write_another(n: usize) -> impl Debug {
+    let (mut pairs, mut out) = (Vec::from_iter(noise(n).into_iter().map(|v| (v, 0))), vec![0; n]);
+    let order = Vec::from_iter((0..n).rev());
+    #[offload(independent)]
+    for i in 0..n {
+        let (theirs, _) = pairs[n - 1 - i];
+        pairs[i].1 = theirs;
+        out[order[i]] = theirs;
+    }
+    (pairs, out)
+}
+
+#[test]
+#[offload]
+fn a_write_through_a_pattern_is_claimed_as_one() {
+    let (mut pairs, order) = (vec![(0, 0); 5000], Vec::from_iter((0..5000).map(|i| i / 2)));
+    let mut collide = || {
+        #[offload(independent)]
+        for i in 0..order.len() {
+            let (ref mut first, _) = pairs[order[i]];
+            *first = i;
+        }
+    };
+    assert!(super::cases::panic_of(&mut collide).contains("not `independent`"));
+}

@@ -295,3 +295,34 @@ fn counts_that_no_bounds_check_limits(n: usize) -> impl Debug {
     }
     (a, b, k, m)
 }
+
+#[twins(each([[67, 131]]))]
+fn both_levels_of_a_nest_name_the_cursor([rows, columns]: [usize; 2]) -> impl Debug {
+    let (x, mut out, mut kept) = (noise(rows * columns), vec![0; rows * columns], 0);
+    #[offload(scan(+: kept))]
+    for r in 0..rows {
+        #[offload(scan(+: kept))]
+        for c in 0..columns {
+            if x[r * columns + c] > 500 {
+                out[kept] = x[r * columns + c];
+                kept += 1;
+            }
+        }
+    }
+    (out, kept)
+}
+
+#[twins(once().panics("index out of bounds"))]
+fn a_wild_count_before_a_last_write(n: usize) -> impl Debug {
+    let (mut counts, mut out, mut k, mut last) = (vec![2; n], vec![0; 2 * n], 0usize, 0);
+    counts[n / 3] = usize::MAX / 2;
+    #[offload(scan(+: k))]
+    for i in 0..n {
+        for j in 0..counts[i] {
+            out[k + j] = i;
+            last = std::hint::black_box(j);
+        }
+        k += counts[i];
+    }
+    (out, last)
+}
