@@ -1,11 +1,14 @@
-//! Under `data` and in a region, writes `(a, b) = (b, a)` as `mem::swap`, which is how their passes know an exchange.
+//! Under `data` and in a region, writes `(a, b) = (b, a)` or a longer permutation as `mem::swap`s, which is how
+//! their passes know an exchange.
 
 use crate::bindings::{Bindings, Name, bare, track_scopes};
 use crate::clause::{self, Clauses};
 use crate::errors::Errors;
-use proc_macro2::Ident;
+use proc_macro2::{Ident, Span};
+use quote::quote_spanned;
+use std::collections::HashSet;
 use syn::visit_mut::VisitMut;
-use syn::{Block, Expr, Signature, parse_quote_spanned};
+use syn::{Block, Expr, ExprAssign, Signature, parse_quote_spanned};
 
 pub fn spell_as_swaps(signature: &Signature, body: &mut Block) {
     Exchanges { bindings: Bindings::of(signature), outside: 0 }.visit_block_mut(body);
@@ -18,15 +21,32 @@ struct Exchanges {
 }
 
 impl Exchanges {
-    /// The two variables from outside that make up the tuple `expr`.
-    fn pair<'a>(&self, expr: &'a Expr) -> Option<[&'a Ident; 2]> {
+    /// The variables from outside that make up the tuple or array `expr`.
+    fn variables<'a>(&self, expr: &'a Expr) -> Option<Vec<&'a Ident>> {
         let variable = |part: &'a Expr| {
             let ident = if let Expr::Path(path) = bare(part) { path.path.get_ident()? } else { return None };
             self.bindings.position(&Name::of(ident)).filter(|&at| at < self.outside).and(Some(ident))
         };
-        let Expr::Tuple(tuple) = bare(expr) else { return None };
-        let [a, b] = Vec::from_iter(&tuple.elems)[..] else { return None };
-        Some([variable(a)?, variable(b)?])
+        let (Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. })) = bare(expr) else {
+            return None;
+        };
+        elems.iter().map(variable).collect()
+    }
+
+    /// The exchanges that make `assign`, if it permutes variables.
+    fn swaps<'a>(&self, assign: &'a ExprAssign) -> Option<Vec<[&'a Ident; 2]>> {
+        let (targets, wanted) = (self.variables(&assign.left)?, self.variables(&assign.right)?);
+        let mut held: Vec<_> = targets.iter().map(|target| Name::of(target)).collect();
+        if wanted.len() != held.len() || HashSet::<&Name>::from_iter(&held).len() != held.len() {
+            return None;
+        }
+        let mut swaps = Vec::new();
+        for (at, wanted) in wanted.into_iter().map(Name::of).enumerate() {
+            let from = (at..held.len()).find(|&from| held[from] == wanted)?;
+            held.swap(at, from);
+            swaps.extend((from != at).then_some([targets[at], targets[from]]));
+        }
+        Some(swaps).filter(|swaps| !swaps.is_empty())
     }
 }
 
@@ -41,13 +61,11 @@ impl VisitMut for Exchanges {
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         if let Expr::Assign(assign) = expr
-            && let (Some([a, b]), Some([c, d])) = (self.pair(&assign.left), self.pair(&assign.right))
-            && let [first, second, third, fourth] = [a, b, c, d].map(Name::of)
-            && (first != second && first == fourth && second == third)
+            && let Some(swaps) = self.swaps(assign)
         {
-            let attributes = &assign.attrs;
-            return *expr =
-                parse_quote_spanned!(assign.eq_token.span=> #(#attributes)* ::core::mem::swap(&mut #a, &mut #b));
+            let (attributes, span) = (&assign.attrs, assign.eq_token.span);
+            let swaps = swaps.iter().map(|[a, b]| quote_spanned!(span=> ::core::mem::swap(&mut #a, &mut #b);));
+            return *expr = parse_quote_spanned!(Span::mixed_site().located_at(span)=> #(#attributes)* { #(#swaps)* });
         }
         let outer = self.outside;
         match clause::attributes(expr).and_then(|attributes| Clauses::of(attributes, &mut Errors::default())) {

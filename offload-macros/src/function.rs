@@ -4,7 +4,7 @@ use crate::bindings::{Bindings, Name, track_scopes};
 use crate::clause::{self, Clauses};
 use crate::errors::Errors;
 use crate::expand::{self, Refused, Surroundings};
-use crate::prepare::{CalleesAsValues, Parenthesise};
+use crate::prepare::{self, CalleesAsValues, Parenthesise};
 use crate::{conditional, data, exchanges, methods, names, routine, sparing};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -211,6 +211,13 @@ impl VisitMut for Expander<'_> {
             self.visit_stmt_mut(statement);
         }
         self.bindings.0.truncate(outer);
+    }
+
+    fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
+        // As where a method that holds loops was inlined into an argument.
+        if prepare::is_plain_macro(mac) && names::has_word(mac.tokens.clone(), "offload") {
+            prepare::visit_arguments(mac, self);
+        }
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {

@@ -145,6 +145,23 @@ fn history(u: &mut [u32]) -> (Vec<u32>, Vec<usize>) {
     (firsts, large)
 }
 
+#[offload]
+fn fill_parts(cells: &mut [[usize; 2]], order: &[usize]) {
+    #[offload(independent)]
+    for i in 0..order.len() {
+        cells[order[i]][i % 2] = cells[order[i]].len();
+    }
+}
+
+#[test]
+fn a_claim_that_holds_on_the_gpu_is_not_tested_by_the_host_s_rule() {
+    passes_on_emulator(&[VERIFY], || {
+        let mut cells = [[0; 2]; 2];
+        fill_parts(&mut cells, &[1, 1, 0]);
+        assert_eq!(cells, [[2, 0], [2, 2]]);
+    });
+}
+
 #[test]
 fn a_region_pushes_once() {
     passes_on_emulator(&[VERIFY], || assert_eq!(history(&mut [0, 7, 4]), (vec![1, 2], vec![1, 1, 2])));

@@ -94,4 +94,13 @@ fn a_function_that_is_also_a_module(v: &mut [f64]) {
     for x in v { *x = num_traits::cast(3u8).unwrap(); }
 }
 
+#[offload]
+fn a_counter_of_its_own(v: &mut [u32]) {
+    #[offload]
+    for x in v {
+        static NEXT: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
+        *x = NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+    }
+}
+
 fn main() {}

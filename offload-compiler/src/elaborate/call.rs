@@ -170,7 +170,8 @@ impl<'a> Elaborator<'a> {
         let (whole_a, whole_b) = (self.peel(a.clone()), self.peel(b.clone()));
         if !matches!(a, Value::Pointer { .. })
             && let (Some(first), Some(second)) = (self.as_array(&whole_a), self.as_array(&whole_b))
-            && !matches!(whole_a, Value::Fixed(_))
+            // Arrays of a fixed size exchange their elements, and references to them their addresses.
+            && !matches!(a, Value::Fixed(_))
         {
             let captured = [first, second]
                 .iter()

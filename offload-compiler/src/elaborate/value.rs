@@ -3,7 +3,7 @@
 use super::Elaborator;
 use super::builder::{BOOL, ONE, SIZE, ZERO};
 use super::iterator::Iter;
-use crate::ir::{ArrayId, BinOp, Op, Operand, Origin, Place, Root, Step, Stmt, VarId};
+use crate::ir::{ArrayId, BinOp, Op, Operand, Origin, Place, Program, Root, Step, Stmt, VarId};
 use crate::syntax::{self, LocalId};
 use crate::ty::{Prim, RecordKind, Ty};
 use crate::unit::Unit;
@@ -214,6 +214,8 @@ impl<'a> Elaborator<'a> {
     pub fn assign(&mut self, target: Value<'a>, value: Value<'a>) {
         match (target, value) {
             (_, Value::Never) => {}
+            // CUDA C has no fields without bytes.
+            (Value::Place(place), Value::Data(_)) if self.typed && is_empty_field(&self.program, &place) => {}
             (Value::Place(place), Value::Data(value)) => self.emit(Stmt::Store(place, value)),
             (Value::Pointer { address, len, mutable }, value) => self.assign_reference(address, len, mutable, value),
             (target @ (Value::Place(_) | Value::Tuple(_)), value) if let Some(count) = tuple_len(&target, &value) => {
@@ -365,6 +367,11 @@ impl<'a> Elaborator<'a> {
             }
         }
     }
+}
+
+fn is_empty_field(program: &Program, place: &Place) -> bool {
+    let ty = program.type_at(place);
+    !place.path.is_empty() && ty != Ty::Unknown && ty.size() == 0
 }
 
 fn tuple_len(a: &Value, b: &Value) -> Option<usize> {

@@ -84,7 +84,8 @@ impl<'a> Lowering<'a> {
 
     /// Whether the function is not seen to declare this name from outside. Unless a macro does, it is misspelt.
     fn is_unknown(&self, name: &Ident) -> bool {
-        !names::is_generated(name) && self.outer.find(&Name::of(name)).is_none()
+        let own = Name::of(name);
+        !names::is_generated(name) && !own.is_capitalised() && self.outer.find(&own).is_none()
     }
 
     pub fn unknown_variables(&self) -> Vec<Ident> {

@@ -32,6 +32,13 @@ impl<'a> Lowering<'a> {
                         tail = Some(this.statement(expr, false).into())
                     }
                     Stmt::Expr(expr, _) => statements.push(this.statement(expr, true)),
+                    Stmt::Item(Item::Static(item)) if item.ty.to_token_stream().to_string().contains("Atomic") => {
+                        drop(this.refuse(
+                            &item.ident,
+                            "offloaded code cannot declare a static atomic",
+                            "declare it outside the loop",
+                        ))
+                    }
                     Stmt::Item(item @ (Item::Const(_) | Item::Use(_) | Item::Type(_) | Item::Static(_))) => {
                         this.items.push(item.to_token_stream())
                     }

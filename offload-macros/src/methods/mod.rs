@@ -87,10 +87,11 @@ impl<'a> Inliner<'a> {
     }
 
     fn method(&self, name: &Ident) -> Option<&'a ImplItemFn> {
-        self.block.items.iter().find_map(|item| match item {
-            ImplItem::Fn(method) if method.sig.ident == *name && splice::is_possible(method) => Some(method),
+        let method = self.block.items.iter().find_map(|item| match item {
+            ImplItem::Fn(method) if method.sig.ident == *name => Some(method),
             _ => None,
-        })
+        });
+        method.filter(|method| self.place != Place::Host && splice::is_possible(method, self.place == Place::Offloaded))
     }
 
     /// The function with no receiver that `path` names in offloaded code, and its name there.
@@ -121,9 +122,8 @@ impl<'a> Inliner<'a> {
             Expr::Call(call) => (self.function(&call.func)?, &call.args),
             _ => return None,
         };
-        let is_wanted = self.place == Place::Offloaded || self.place == Place::Guarded && splice::suits_host(method);
         let fits = splice::parameters(&method.sig).count() == args.len();
-        (is_wanted && fits).then(|| (method, name, args.iter().cloned().collect()))
+        fits.then(|| (method, name, args.iter().cloned().collect()))
     }
 
     /// What replaces a call. The host keeps one that cannot be inlined.
@@ -143,7 +143,8 @@ impl<'a> Inliner<'a> {
             return stand_in;
         }
         self.refuse_rivals(method, name, args.len());
-        Some(splice::block(method, body, caller, name, args))
+        let splice = if self.place == Place::Offloaded { splice::block } else { splice::closure };
+        Some(splice(method, body, caller, name, args))
     }
 
     /// Writes `Self::f`, where it is passed as a function, as a closure that calls it.

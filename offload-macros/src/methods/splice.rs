@@ -1,4 +1,4 @@
-//! Turns a method's body into a block that does what the call did.
+//! Turns a method's body into an expression that does what the call did.
 
 use crate::bindings::last_name;
 use crate::names::{self, has_word};
@@ -7,7 +7,7 @@ use crate::routine::result_type;
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
-use syn::{Block, Expr, FnArg, ImplItemFn, Lifetime, ReceiverKind, Signature, Stmt, parse_quote_spanned};
+use syn::{Block, Expr, FnArg, ImplItemFn, Item, Lifetime, ReceiverKind, Signature, Stmt, parse_quote_spanned};
 
 /// The attributes that leave a method's meaning alone.
 const INERT: &[&str] = &[
@@ -50,33 +50,38 @@ pub fn parameters(signature: &Signature) -> impl Iterator<Item = &syn::PatType> 
 
 /// Whether the body is surely all that the method does, and a caller can write its types. Inference could not stand in
 /// for an `impl Trait`, whose bounds give literals their types.
-pub fn is_possible(method: &ImplItemFn) -> bool {
+pub fn is_possible(method: &ImplItemFn, is_offloaded: bool) -> bool {
     let signature = &method.sig;
     let is_inert = |attribute: &syn::Attribute| {
         attribute.path().segments.last().is_some_and(|last| names::is_among(&last.ident, &[INERT]))
     };
     method.attrs.iter().all(is_inert)
+        && !may_declare_static(&method.block, is_offloaded)
         && signature.generics.params.len() == signature.generics.lifetimes().count()
         && !["impl", "async", "unsafe", "cfg"].iter().any(|word| has_word(signature.to_token_stream(), word))
         && (signature.receiver().is_none() || Receiver::of(signature).is_some_and(|kind| kind != Receiver::Value))
 }
 
-/// Whether the body can be inlined as host code, where no later pass refuses a macro that hides a `return`.
-pub fn suits_host(method: &ImplItemFn) -> bool {
-    struct Hidden(bool);
-    impl VisitMut for Hidden {
-        fn visit_item_mut(&mut self, item: &mut syn::Item) {
-            self.0 |= !matches!(item, syn::Item::Const(_) | syn::Item::Use(_));
+/// Whether `body` may declare a static, of which each copy would have its own. Offloaded code can hold no macro that does.
+fn may_declare_static(body: &Block, is_offloaded: bool) -> bool {
+    struct Finder {
+        is_offloaded: bool,
+        found: bool,
+    }
+    impl VisitMut for Finder {
+        fn visit_item_mut(&mut self, item: &mut Item) {
+            let is_harmless = matches!(item, Item::Const(_) | Item::Use(_) | Item::Type(_));
+            self.found |= matches!(item, Item::Static(_)) || !is_harmless && !self.is_offloaded;
         }
 
         fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
-            self.0 |= !prepare::is_plain_macro(mac);
+            self.found |= !self.is_offloaded && !prepare::is_plain_macro(mac);
             prepare::visit_arguments(mac, self);
         }
     }
-    let mut hidden = Hidden(has_word(method.block.to_token_stream(), "async"));
-    hidden.visit_block_mut(&mut method.block.clone());
-    !hidden.0
+    let mut finder = Finder { is_offloaded, found: false };
+    finder.visit_block_mut(&mut body.clone());
+    finder.found
 }
 
 fn unnamed(method: &ImplItemFn) -> Signature {
@@ -108,11 +113,20 @@ pub fn result_of(block: &Block) -> Option<&Expr> {
     last_name(name).filter(|name| names::is_generated(name)).and(result.init.as_ref()).map(|init| tail(&init.expr))
 }
 
-/// `body`, which is `method`'s, in place of the call at `name`.
-pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, name: &Ident, args: &[Expr]) -> Expr {
-    let span = Span::mixed_site().located_at(name.span());
-    let signature = unnamed(method);
+/// `body`, which is `method`'s, as `caller` can hold it.
+fn adapted(method: &ImplItemFn, mut body: Block, caller: &Signature) -> TokenStream {
     Unname(&method.sig).visit_block_mut(&mut body);
+    let (Some(receiver), Some(held)) = (Receiver::of(&method.sig), caller.receiver()) else {
+        return body.into_token_stream();
+    };
+    let mutability = (receiver == Receiver::Exclusive).then(|| quote!(mut));
+    let star = (Receiver::of(caller) != Some(Receiver::Value)).then(|| quote!(*));
+    with_receiver(body.into_token_stream(), held.self_token.span, &quote!(&#mutability #star))
+}
+
+/// `body`, which is `method`'s, in place of the call at `name` in offloaded code, where nothing has a destructor.
+pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, name: &Ident, args: &[Expr]) -> Expr {
+    let (span, signature) = (Span::mixed_site().located_at(name.span()), unnamed(method));
     // The analyses follow a block's last expression more closely than a `break`.
     if let Some(last) = body.stmts.last_mut()
         && let Stmt::Expr(Expr::Return(syn::ExprReturn { expr: Some(value), attrs, .. }), _) = last
@@ -120,16 +134,9 @@ pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, name: &Id
     {
         *last = Stmt::Expr((**value).clone(), None);
     }
-    let is_optional =
-        has_word(result_type(&signature).into_iter().take_while(|token| token.to_string() != "<").collect(), "Option");
-    let mut returns = Returns { label: Lifetime::new("'__offload_return", span), is_optional, are_any: false };
+    let mut returns = Returns { label: Lifetime::new("'__offload_return", span), are_any: false };
     returns.visit_block_mut(&mut body);
-    let (label, mut body) = (returns.are_any.then_some(returns.label).into_iter(), body.into_token_stream());
-    if let (Some(receiver), Some(held)) = (Receiver::of(&method.sig), caller.receiver()) {
-        let mutability = (receiver == Receiver::Exclusive).then(|| quote!(mut));
-        let star = (Receiver::of(caller) != Some(Receiver::Value)).then(|| quote!(*));
-        body = with_receiver(body, held.self_token.span, &quote!(&#mutability #star));
-    }
+    let (label, body) = (returns.are_any.then_some(returns.label).into_iter(), adapted(method, body, caller));
     let (patterns, types): (Vec<_>, Vec<_>) = parameters(&signature).map(|param| (&param.pat, &param.ty)).unzip();
     // All arguments are evaluated before a parameter can hide one of their variables.
     let values: Vec<_> = (0..args.len()).map(|at| names::generated(format!("{at}_argument"))).collect();
@@ -143,6 +150,22 @@ pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, name: &Id
         };
         #result
     }))
+}
+
+/// The same on the host, where only a call drops the arguments and their temporaries as the method's did. The closure
+/// comes last, so that the arguments can read what it borrows.
+pub fn closure(method: &ImplItemFn, body: Block, caller: &Signature, name: &Ident, args: &[Expr]) -> Expr {
+    let (signature, body, unlinted) = (unnamed(method), adapted(method, body, caller), names::unlinted());
+    let (params, types): (Vec<_>, Vec<_>) = parameters(&signature).map(|param| (param, &param.ty)).unzip();
+    let names = |stem: &str| Vec::from_iter((0..args.len()).map(|at| names::generated(format!("{at}_{stem}"))));
+    let (values, generics, ty) = (names("argument"), names("type"), result_type(&signature));
+    parse_quote_spanned!(Span::mixed_site().located_at(name.span())=> ({
+        #unlinted
+        fn __offload_call<#(#generics,)* R, F: ::core::ops::FnOnce(#(#generics),*) -> R>(#(#values: #generics,)* body: F) -> R {
+            body(#(#values),*)
+        }
+        __offload_call::<#(#types,)* _, _>
+    })(#(#args,)* #unlinted |#(#params),*| -> #ty #body))
 }
 
 /// Has the type of a call that was refused, so that the code around it raises no further errors.
@@ -185,11 +208,9 @@ fn set_apart(label: &mut Lifetime) {
     label.ident = quote::format_ident!("{}_inlined", label.ident);
 }
 
-/// Writes `return` and `?` as a `break` from the labelled block.
+/// Writes `return` and an `Option`'s `?` as a `break` from the labelled block.
 struct Returns {
     label: Lifetime,
-    /// Whether the method returns an `Option`, and not a `Result`.
-    is_optional: bool,
     are_any: bool,
 }
 
@@ -212,14 +233,6 @@ impl VisitMut for Returns {
         *expr = match expr {
             Expr::Return(syn::ExprReturn { attrs, return_token, expr: value }) => {
                 parse_quote_spanned!(return_token.span=> #(#attrs)* break #label #value)
-            }
-            Expr::Try(syn::ExprTry { expr: tried, question_token, .. }) if !self.is_optional => {
-                parse_quote_spanned!(question_token.span=> (match (#tried) {
-                    ::core::result::Result::Ok(#held) => #held,
-                    ::core::result::Result::Err(#held) => {
-                        break #label ::core::result::Result::Err(::core::convert::From::from(#held))
-                    }
-                }))
             }
             Expr::Try(syn::ExprTry { expr: tried, question_token, .. }) => {
                 parse_quote_spanned!(question_token.span=> (match (#tried) {

@@ -115,6 +115,8 @@ impl<'a> Host<'a> {
     pub(crate) fn claims(&self, capture: usize, is_trusted: bool) -> Option<usize> {
         match is_trusted {
             true => self.is_rehearsal().then(|| self.verdict())?.trusted.get(&capture).copied(),
+            // The run that follows a rehearsal checks the claim, by its own device's rule.
+            false if self.is_rehearsal() => None,
             false => self.verdict().claims.as_ref().ok()?.get(&capture).copied(),
         }
     }

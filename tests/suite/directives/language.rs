@@ -164,3 +164,15 @@ fn a_write_to_a_temporary_changes_nothing_else(n: usize) -> impl Debug {
     }
     out
 }
+
+#[twins(once())]
+fn fields_with_no_bytes(n: usize) -> impl Debug {
+    let mut items = vec![(0, (), [0u8; 0]); n];
+    #[offload]
+    for i in 0..n {
+        items[i].0 = i;
+        items[i].1 = ();
+        items[i].2 = [0; 0];
+    }
+    items
+}

@@ -8,6 +8,17 @@ mod basin {
 
     const GRAVITY: f64 = 9.81;
 
+    type Log = std::cell::RefCell<Vec<u32>>;
+
+    /// Notes its number when it is dropped.
+    struct Noted<'a>(&'a Log, u32);
+
+    impl Drop for Noted<'_> {
+        fn drop(&mut self) {
+            self.0.borrow_mut().push(self.1);
+        }
+    }
+
     #[derive(Clone, Copy, Debug, PartialEq, Offload)]
     enum Cell {
         Land,
@@ -186,6 +197,23 @@ mod basin {
             outcomes
         }
 
+        fn weigh(&mut self, _first: Noted, (_, _last): (Noted, Noted), log: &Log) -> usize {
+            self.blur();
+            log.borrow().len()
+        }
+
+        pub fn drops_under_data(&mut self) -> (String, Log) {
+            let log = Log::default();
+            let text;
+            #[offload(data(self.height, self.next))]
+            {
+                let [first, second, third] = [1, 2, 3].map(|number| Noted(&log, number));
+                let dropped = || log.borrow().len();
+                text = format!("{}", self.weigh(first, (second, third), Noted(&log, 4).0) + dropped());
+            }
+            (text, log)
+        }
+
         pub fn overrun(&mut self) {
             #[offload]
             for k in 0..self.next.len() {
@@ -242,6 +270,11 @@ fn the_host_calls_methods_under_data() {
     let mut basin = basin::Basin::new(37_000);
     // One vector goes in, and two come back. An element that the host reads brings a bounded piece.
     crate::support::moves_at_most(8 * 37_000 + 100, 2 * 8 * 37_000 + (64 << 10), || basin.steps_under_data());
+}
+
+#[test]
+fn arguments_are_dropped_as_a_call_drops_them() {
+    compare!(once(), drops_under_data);
 }
 
 #[test]

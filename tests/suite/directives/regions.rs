@@ -459,3 +459,42 @@ fn a_loop_that_would_not_end_waits_for_the_check_before_it(n: usize) -> impl Deb
     }
     odd_parts
 }
+
+#[twins(once().loops(5))]
+fn a_rotation_written_as_an_assignment(n: usize) -> impl Debug {
+    let (mut old, mut now, mut new) = (noise(n), vec![1; n], vec![0; n]);
+    #[offload(region)]
+    for _ in 0..2 {
+        #[offload]
+        for i in 1..n {
+            new[i] = now[i - 1] + old[i];
+        }
+        (old, now, new) = (now, new, old);
+    }
+    #[offload(data(old, now, new))]
+    for _ in 0..4 {
+        #[offload]
+        for i in 1..n {
+            new[i] = now[i - 1] ^ old[i];
+        }
+        [new, old, now] = [old, now, new];
+    }
+    (old, now, new)
+}
+
+#[twins(once())]
+fn references_to_small_arrays_swap(n: usize) -> impl Debug {
+    let (mut first, mut second, mut x) = ([1, 2], [3, 4], noise(n));
+    let (mut a, mut b) = (&mut first, &mut second);
+    #[offload(region)]
+    for _ in 0..3 {
+        a[0] += b[1];
+        #[offload]
+        for v in &mut x {
+            *v += a[0];
+        }
+        swap(&mut a, &mut b);
+    }
+    a[1] = 0;
+    (first, second, x)
+}

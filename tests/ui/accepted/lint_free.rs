@@ -118,6 +118,8 @@ fn relax(grid: &mut Array<f64, 2>, mut old: Vec<f64>, mut new: Vec<f64>) -> f64 
             change = change.max(new[i]);
         }
         std::mem::swap(&mut old, &mut new);
+        (old, new) = (new, old);
+        (new, old) = (old, new);
         announce(old.len());
     }
     change
@@ -161,6 +163,13 @@ impl Rod {
             self.record(i, flow);
         }
     }
+
+    fn conduct_twice(&mut self) {
+        #[offload(data(self.heat, self.flow))]
+        for _ in 0..2 {
+            self.conduct();
+        }
+    }
 }
 
 #[test]
@@ -172,6 +181,6 @@ fn code_that_is_free_of_lints_gives_its_serial_results() {
     assert_eq!((kept, bins, out), (vec![2, 3], [1, 2], [3, 5, 3]));
     assert!(relax(&mut Array::filled([2, 2], 1.0), vec![1.0; 4], vec![0.0; 4]) <= 0.1);
     let mut rod = Rod { heat: vec![0.0, 1.0, 4.0], flow: vec![0.0; 3] };
-    rod.conduct();
+    rod.conduct_twice();
     assert_eq!(format!("{:?}", rod.flow), "[0.0, 3.0, 0.0]");
 }
