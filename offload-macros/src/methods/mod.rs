@@ -18,6 +18,7 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use scope::Declared;
 use splice::Receiver;
 pub use splice::result_of;
+use std::collections::BTreeSet;
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, ImplItem, ImplItemFn, ItemImpl};
 
@@ -29,11 +30,12 @@ pub fn inline_calls(block: &mut ItemImpl, errors: &mut Errors) -> Vec<ImplItem> 
     let (written, mut copies) = (block.clone(), Vec::new());
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
-        let (caller, mut checks) = (method.clone(), Vec::new());
-        let mut inliner = Inliner::new(&written, vec![&caller], Place::Host, &mut checks, errors);
+        let (caller, mut needs) = (method.clone(), Needs::default());
+        let mut inliner = Inliner::new(&written, vec![&caller], Place::Host, &mut needs, errors);
         inliner.visit_block_mut(&mut method.block);
         if inliner.has_inlined {
-            copies.push(as_written(&caller, &checks));
+            copies.push(as_written(&caller, &needs.checks));
+            method.block.stmts.splice(..0, needs.arities.into_iter().map(splice::caller_of_closures));
         }
     }
     copies
@@ -46,6 +48,15 @@ fn as_written(method: &ImplItemFn, checks: &[TokenStream]) -> ImplItem {
     let statements = &method.block.stmts;
     let (body, unlinted) = (without_directives(quote!(#(#statements)*)), names::unlinted());
     ImplItem::Verbatim(quote!(#(#conditions)* #unlinted #signature { #(#checks)* #body }))
+}
+
+/// What the inlined calls of one method need around them.
+#[derive(Default)]
+struct Needs {
+    /// Statements for its hidden copy.
+    checks: Vec<TokenStream>,
+    /// The numbers of arguments in the host's calls.
+    arities: BTreeSet<usize>,
 }
 
 /// Where code runs.
@@ -65,7 +76,7 @@ struct Inliner<'a> {
     declared: Vec<Declared>,
     place: Place,
     has_inlined: bool,
-    checks: &'a mut Vec<TokenStream>,
+    needs: &'a mut Needs,
     errors: &'a mut Errors,
 }
 
@@ -74,12 +85,12 @@ impl<'a> Inliner<'a> {
         block: &'a ItemImpl,
         callers: Vec<&'a ImplItemFn>,
         place: Place,
-        checks: &'a mut Vec<TokenStream>,
+        needs: &'a mut Needs,
         errors: &'a mut Errors,
     ) -> Self {
         let signature = &callers[callers.len() - 1].sig;
         let (bindings, declared) = (Bindings::of(signature), vec![Declared::in_signature(signature)]);
-        Self { block, callers, bindings, declared, place, has_inlined: false, checks, errors }
+        Self { block, callers, bindings, declared, place, has_inlined: false, needs, errors }
     }
 
     fn caller(&self) -> &'a ImplItemFn {
@@ -136,15 +147,18 @@ impl<'a> Inliner<'a> {
         }
         let mut body = method.block.clone();
         let callers = self.callers.iter().copied().chain([method]).collect();
-        Inliner::new(self.block, callers, self.place, self.checks, self.errors).visit_block_mut(&mut body);
+        Inliner::new(self.block, callers, self.place, self.needs, self.errors).visit_block_mut(&mut body);
         if let Some((why, help)) = scope::clash(method, &body, &self.bindings, &self.declared) {
             let message = format!("`{name}` is inlined into `{}`, where {why}", caller.ident);
             (if stand_in.is_some() { &mut *self.errors } else { &mut unheard }).report(name, message, [help]);
             return stand_in;
         }
         self.refuse_rivals(method, name, args.len());
-        let splice = if self.place == Place::Offloaded { splice::block } else { splice::closure };
-        Some(splice(method, body, caller, name, args))
+        if self.place == Place::Offloaded {
+            return Some(splice::block(method, body, caller, name, args));
+        }
+        self.needs.arities.insert(args.len());
+        Some(splice::closure(method, body, caller, name, args))
     }
 
     /// Writes `Self::f`, where it is passed as a function, as a closure that calls it.
@@ -181,7 +195,7 @@ impl<'a> Inliner<'a> {
         let (rt, this) = (names::placed(&names::runtime(), name.span()), names::own_self());
         let (params, args) = (vec![quote!(_: ()); arity], vec![quote!(#rt::never()); arity]);
         let (generics, _, conditions) = self.block.generics.split_for_impl();
-        self.checks.push(quote_spanned!(name.span()=> if false {
+        self.needs.checks.push(quote_spanned!(name.span()=> if false {
             trait InherentMethod: ::core::marker::Sized {
                 fn #name(#this #(, #params)*) -> #rt::Unrivalled { #rt::Unrivalled }
             }

@@ -5,7 +5,7 @@ use crate::names::{self, has_word};
 use crate::prepare;
 use crate::routine::result_type;
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, FnArg, ImplItemFn, Item, Lifetime, ReceiverKind, Signature, Stmt, parse_quote_spanned};
 
@@ -157,15 +157,22 @@ pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, name: &Id
 pub fn closure(method: &ImplItemFn, body: Block, caller: &Signature, name: &Ident, args: &[Expr]) -> Expr {
     let (signature, body, unlinted) = (unnamed(method), adapted(method, body, caller), names::unlinted());
     let (params, types): (Vec<_>, Vec<_>) = parameters(&signature).map(|param| (param, &param.ty)).unzip();
-    let names = |stem: &str| Vec::from_iter((0..args.len()).map(|at| names::generated(format!("{at}_{stem}"))));
-    let (values, generics, ty) = (names("argument"), names("type"), result_type(&signature));
-    parse_quote_spanned!(Span::mixed_site().located_at(name.span())=> ({
+    let (span, ty) = (Span::mixed_site().located_at(name.span()), result_type(&signature));
+    let call = format_ident!("__offload_call{}", args.len(), span = span);
+    parse_quote_spanned!(span=> #call::<#(#types,)* _>(#(#args,)* #unlinted |#(#params),*| -> #ty #body))
+}
+
+/// The function through which [`closure`] is called with `arity` arguments. Its bound lets the result borrow from `self`.
+pub fn caller_of_closures(arity: usize) -> Stmt {
+    let names = |stem: &str| Vec::from_iter((0..arity).map(|at| names::generated(format!("{at}_{stem}"))));
+    let (values, types, unlinted) = (names("argument"), names("type"), names::unlinted());
+    let call = format_ident!("__offload_call{arity}");
+    syn::parse_quote! {
         #unlinted
-        fn __offload_call<#(#generics,)* R, F: ::core::ops::FnOnce(#(#generics),*) -> R>(#(#values: #generics,)* body: F) -> R {
+        fn #call<#(#types,)* R>(#(#values: #types,)* body: impl ::core::ops::FnOnce(#(#types),*) -> R) -> R {
             body(#(#values),*)
         }
-        __offload_call::<#(#types,)* _, _>
-    })(#(#args,)* #unlinted |#(#params),*| -> #ty #body))
+    }
 }
 
 /// Has the type of a call that was refused, so that the code around it raises no further errors.
@@ -205,7 +212,7 @@ fn with_receiver(tokens: TokenStream, held: Span, borrow: &TokenStream) -> Token
 
 /// rustc warns of a label that hides another, and that cannot be silenced.
 fn set_apart(label: &mut Lifetime) {
-    label.ident = quote::format_ident!("{}_inlined", label.ident);
+    label.ident = format_ident!("{}_inlined", label.ident);
 }
 
 /// Writes `return` and an `Option`'s `?` as a `break` from the labelled block.

@@ -188,11 +188,19 @@ mod basin {
             Ok(self.depth(1, 0).min(limit))
         }
 
+        fn height_mut(&mut self, k: usize) -> &mut f64 {
+            &mut self.height[k]
+        }
+
         pub fn steps_under_data(&mut self) -> Vec<Option<f64>> {
             let mut outcomes = Vec::new();
             #[offload(data(self.height, self.next))]
             for limit in ["1e9", "deep", "4"] {
                 outcomes.push(self.checked_step(limit).ok());
+            }
+            #[offload(data(self.height))]
+            {
+                *self.height_mut(2) = 0.5;
             }
             outcomes
         }
