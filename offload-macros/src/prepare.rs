@@ -99,6 +99,25 @@ pub fn is_plain_macro(mac: &Macro) -> bool {
     })
 }
 
+/// The text between a macro's brackets, on one line, unless another macro filled it in. Printed tokens lose their spacing.
+fn as_written(mac: &Macro) -> Option<String> {
+    let text = mac.delimiter.span().join().source_text().filter(|text| !text.contains('$') && !text.contains("//"))?;
+    let words: Vec<_> = text.strip_prefix('(')?.strip_suffix(')')?.split_whitespace().collect();
+    Some(words.join(" ").trim_end_matches(',').into())
+}
+
+/// Gives an `assert!` with no message the one that it would print, before its condition is rewritten.
+pub fn pin_message(mac: &mut Macro) {
+    if ["assert", "debug_assert"].contains(&macro_name(mac).as_str())
+        && let Ok(args) = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
+        && args.len() == 1
+    {
+        let message = format!("assertion failed: {}", as_written(mac).unwrap_or_else(|| mac.tokens.to_string()));
+        let comma = (!args.trailing_punct()).then(|| quote!(,));
+        mac.tokens.extend(quote!(#comma "{}", #message));
+    }
+}
+
 /// The macro that `call` stands for.
 pub fn opened(call: &ExprCall) -> Option<&Macro> {
     if let Expr::Macro(function) = &*call.func { Some(&function.mac) } else { None }
@@ -107,6 +126,7 @@ pub fn opened(call: &ExprCall) -> Option<&Macro> {
 /// Writes a macro whose arguments are expressions as a call of it. Each name that a format string captures becomes an argument.
 pub fn open_macro(expr: &mut Expr) {
     let Expr::Macro(ExprMacro { attrs, mac }) = expr else { return };
+    pin_message(mac);
     let name = macro_name(mac);
     let repetition = |input: ParseStream| {
         Ok([input.parse::<Expr>()?, input.parse::<Token![;]>().and(input.parse())?].into_iter().collect())

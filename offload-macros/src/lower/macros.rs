@@ -16,13 +16,6 @@ struct Message {
     probes: Vec<(Ident, Ident)>,
 }
 
-/// The text between a macro's brackets, on one line, unless another macro filled it in. Printed tokens lose their spacing.
-fn as_written(mac: &Macro) -> Option<String> {
-    let text = mac.delimiter.span().join().source_text().filter(|text| !text.contains('$') && !text.contains("//"))?;
-    let words: Vec<_> = text.strip_prefix('(')?.strip_suffix(')')?.split_whitespace().collect();
-    Some(words.join(" ").trim_end_matches(',').into())
-}
-
 impl<'a> Lowering<'a> {
     pub(super) fn other_macro(&mut self, expr: &Expr, mac: &Macro) -> Kind {
         match prepare::macro_name(mac).as_str() {
@@ -86,25 +79,7 @@ impl<'a> Lowering<'a> {
             }
             ("assert", [condition, rest @ ..]) => {
                 let holds = self.boxed(condition);
-                let mut text = self.text(rest, &mut message);
-                if rest.is_empty() {
-                    // The host's copy of the condition has other names in it.
-                    let written = as_written(mac).map_or_else(
-                        || {
-                            let tokens = crate::edits::Edits::default().apply(condition, 0);
-                            quote!(::core::stringify!(#tokens))
-                        },
-                        |text| quote!(#text),
-                    );
-                    let fixed = quote!(::core::concat!("assertion failed: ", #written));
-                    text = quote!(#fixed.into());
-                    self.host.change(self.node(expr), Vec::new(), move |mut assertion, _| {
-                        if let Expr::Macro(assertion) = &mut assertion {
-                            assertion.mac.tokens.extend(quote!(, "{}", #fixed));
-                        }
-                        assertion
-                    });
-                }
+                let text = self.text(rest, &mut message);
                 let fails = self.panic(expr, text, message);
                 Kind::If(holds, self.at(expr, Kind::Tuple(Vec::new())).into(), Some(fails.into()))
             }

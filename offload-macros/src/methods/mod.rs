@@ -219,6 +219,7 @@ impl VisitMut for Inliner<'_> {
 
     fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
         if self.place != Place::Host && prepare::is_plain_macro(mac) {
+            prepare::pin_message(mac);
             prepare::visit_arguments(mac, self);
         }
     }

@@ -195,3 +195,17 @@ fn a_failure_inside_data_keeps_the_earlier_loops_results() {
     assert!(message.contains("the len is 5000"), "{message}");
     assert!(v.iter().zip(noise(N)).all(|(&now, before)| now == before + 1));
 }
+
+#[twins(once().panics("assertion failed: v[3] > 1 << 20"))]
+fn an_assertion_quotes_a_vector_by_its_name(n: usize) -> impl Debug {
+    let mut v = noise(n);
+    #[offload(data(v))]
+    {
+        #[offload]
+        for i in 0..n {
+            v[i] += 1;
+        }
+        assert!(v[3] > 1 << 20);
+    }
+    v
+}

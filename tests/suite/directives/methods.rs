@@ -228,6 +228,24 @@ mod basin {
                 self.next[k] = self.depth(k + 1, 0);
             }
         }
+
+        pub fn asserts_under_data(&mut self) {
+            #[offload(data(self.next))]
+            {
+                #[offload]
+                for k in 0..self.next.len() {
+                    self.next[k] = self.depth(k, 0);
+                }
+                assert!(self.at(0, 1) > self.next.len());
+            }
+        }
+
+        pub fn asserts_in_a_loop(&mut self) {
+            #[offload]
+            for k in 0..self.next.len() {
+                assert!(self.at(k, 0) != 7,);
+            }
+        }
     }
 }
 
@@ -288,4 +306,10 @@ fn arguments_are_dropped_as_a_call_drops_them() {
 #[test]
 fn a_method_fails_as_on_the_host() {
     compare!(once().panics("index out of bounds"), overrun);
+}
+
+#[test]
+fn an_assertion_quotes_its_condition_as_written() {
+    compare!(once().panics("failed: self.at(0, 1) > self.next.len()"), asserts_under_data);
+    compare!(once().panics("failed: self.at(k, 0) != 7"), asserts_in_a_loop);
 }
