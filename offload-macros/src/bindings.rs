@@ -222,8 +222,18 @@ impl ToTokens for Path {
     }
 }
 
-/// Gives a `VisitMut` the methods that keep its `bindings` in step with Rust's scopes, apart from those of blocks.
+/// Gives a `VisitMut` the methods that keep its `bindings` in step with Rust's scopes. Without `and blocks`, it visits
+/// blocks in its own way.
 macro_rules! track_scopes {
+    (and blocks) => {
+        track_scopes!();
+
+        fn visit_block_mut(&mut self, block: &mut syn::Block) {
+            let outer = self.bindings.0.len();
+            syn::visit_mut::visit_block_mut(self, block);
+            self.bindings.0.truncate(outer);
+        }
+    };
     () => {
         fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 

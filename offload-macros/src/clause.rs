@@ -66,6 +66,11 @@ pub fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
 }
 
 impl Clauses {
+    /// Those of the directives on `expr`. The expansion of the loops reports any that cannot be read.
+    pub fn on(expr: &mut Expr) -> Option<Self> {
+        Self::of(attributes(expr)?, &mut Errors::default())
+    }
+
     /// The clauses of all of `attributes`, if any is a directive.
     pub fn of(attributes: &[Attribute], errors: &mut Errors) -> Option<Self> {
         let mut clauses: Option<Self> = None;

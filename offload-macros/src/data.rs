@@ -289,10 +289,7 @@ impl VisitMut for Guarding<'_> {
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        // The expansion of the loops reports clauses that cannot be read.
-        let places = clause::attributes(expr)
-            .and_then(|attributes| Clauses::of(attributes, &mut Errors::default()))
-            .map_or(Vec::new(), |clauses| clauses.data);
+        let places = Clauses::on(expr).map_or(Vec::new(), |clauses| clauses.data);
         let outer = self.guards.len();
         let guards: Vec<_> = places.iter().filter_map(|place| self.open(place, expr)).collect();
         self.visit_inside(expr);

@@ -2,8 +2,7 @@
 //! their passes know an exchange.
 
 use crate::bindings::{Bindings, Name, bare, track_scopes};
-use crate::clause::{self, Clauses};
-use crate::errors::Errors;
+use crate::clause::Clauses;
 use proc_macro2::{Ident, Span};
 use quote::quote_spanned;
 use std::collections::HashSet;
@@ -51,13 +50,7 @@ impl Exchanges {
 }
 
 impl VisitMut for Exchanges {
-    track_scopes!();
-
-    fn visit_block_mut(&mut self, block: &mut Block) {
-        let outer = self.bindings.0.len();
-        syn::visit_mut::visit_block_mut(self, block);
-        self.bindings.0.truncate(outer);
-    }
+    track_scopes!(and blocks);
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         if let Expr::Assign(assign) = expr
@@ -68,7 +61,7 @@ impl VisitMut for Exchanges {
             return *expr = parse_quote_spanned!(Span::mixed_site().located_at(span)=> #(#attributes)* { #(#swaps)* });
         }
         let outer = self.outside;
-        match clause::attributes(expr).and_then(|attributes| Clauses::of(attributes, &mut Errors::default())) {
+        match Clauses::on(expr) {
             Some(clauses) if clauses.offloads && !clauses.region => return,
             Some(_) => self.outside = self.bindings.0.len(),
             None => {}

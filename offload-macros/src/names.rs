@@ -1,7 +1,7 @@
 //! The names that generated code uses.
 
 use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 
 const PREFIX: &str = "__offload_";
@@ -82,6 +82,26 @@ pub fn has_word(tokens: TokenStream, word: &str) -> bool {
             token.to_string().trim_start_matches("r#") == word
         }
     })
+}
+
+pub fn begin_with_path_separator(tokens: &[TokenTree]) -> bool {
+    matches!(tokens, [TokenTree::Punct(first), TokenTree::Punct(second), ..]
+        if first.as_char() == ':' && first.spacing() == Spacing::Joint && second.as_char() == ':')
+}
+
+/// Replaces each `self` that is a value by what `write` makes of it and the tokens after it.
+pub fn replace_self(tokens: TokenStream, write: &impl Fn(&Ident, &[TokenTree]) -> TokenStream) -> TokenStream {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let replace = |(at, token): (usize, &TokenTree)| match (token, &tokens[at + 1..]) {
+        (TokenTree::Ident(ident), after) if ident == "self" && !begin_with_path_separator(after) => write(ident, after),
+        (TokenTree::Group(group), _) => {
+            let mut copy = Group::new(group.delimiter(), replace_self(group.stream(), write));
+            copy.set_span(group.span());
+            copy.into_token_stream()
+        }
+        _ => token.to_token_stream(),
+    };
+    tokens.iter().enumerate().map(replace).collect()
 }
 
 /// Stands for a method's name in a const generic. FNV-1a.

@@ -14,8 +14,8 @@ use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{BinOp, Expr, Pat};
 
-/// Rewrites the indexing of the containers at `mentions`. Where a claim is checked, `Index` and `IndexMut` still make
-/// the last step, as only they know for sure whether it writes.
+/// Rewrites the indexing of the containers at `mentions`. For a part of an element under a checked claim, `Index` and
+/// `IndexMut` still make the last step, as only they know for sure whether it writes.
 pub fn index_directly(nodes: &Nodes, mentions: &[Node], claim: Independence, edits: &mut Edits) {
     let containers = mentions.iter().map(|&node| nodes.number(bare(nodes.all[node as usize]))).collect();
     let (written, taken_apart) = Default::default();

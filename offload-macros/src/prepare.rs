@@ -90,7 +90,7 @@ pub fn macro_name(mac: &Macro) -> String {
     }
 }
 
-/// Whether `mac` is one of std's or a logger's, which declare nothing and do not return from their caller.
+/// Whether `mac` is one of std's or a logger's, which declare nothing.
 pub fn is_plain_macro(mac: &Macro) -> bool {
     const OTHERS: &[&str] =
         &["vec", "matches", "dbg", "cfg", "line", "column", "trace", "debug", "info", "warn", "error"];
@@ -232,6 +232,11 @@ pub fn may_be_matches(found: &syn::ExprMatch) -> bool {
     matches!(&found.arms[..], [first, last] if gives(first, true) && gives(last, false))
 }
 
+pub fn write_as_closure(function: &mut Expr, arity: usize) {
+    let params: Vec<_> = (0..arity).map(|at| names::generated(format!("{at}_item"))).collect();
+    *function = parse_quote!(|#(#params),*| #function(#(#params),*));
+}
+
 /// Prepares offloaded code: opens its macros, expands `matches!`, and writes a function that is passed by name as a closure.
 pub struct Prepare {
     pub bindings: Bindings,
@@ -249,8 +254,7 @@ impl Prepare {
         let Expr::Path(path) = &*function else { return };
         let Some(name) = path.path.segments.last().map(|segment| Name::of(&segment.ident)) else { return };
         if !name.is_capitalised() && (path.path.get_ident().is_none() || self.bindings.find(&name).is_none()) {
-            let params: Vec<_> = (0..arity).map(|at| names::generated(format!("{at}_item"))).collect();
-            *function = parse_quote!(|#(#params),*| #path(#(#params),*));
+            write_as_closure(function, arity);
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::names::{self, has_word};
 use crate::prepare::{CalleesAsValues, Prepare};
 use crate::recursion::{self, Callees};
 use offload_compiler::syntax as ir;
-use proc_macro2::{Group, Ident, Literal, TokenStream, TokenTree};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{
@@ -60,25 +60,18 @@ pub fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
 
 /// The receiver as a variable, since the witness is no method.
 fn rename_self(tokens: TokenStream) -> TokenStream {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    let begins_path = |at: usize| matches!(tokens.get(at + 1), Some(TokenTree::Punct(colon)) if colon.as_char() == ':' && colon.spacing() == proc_macro2::Spacing::Joint);
-    let is_receiver = |ident: &Ident| ident == "self" && Name::of(ident) != Name::of(&names::own_self());
-    let rename = |(at, token): (usize, &TokenTree)| match token {
-        TokenTree::Ident(ident) if is_receiver(ident) && !begins_path(at) => {
-            names::blaming("self", ident.span()).into()
-        }
-        TokenTree::Group(group) => {
-            let mut copy = Group::new(group.delimiter(), rename_self(group.stream()));
-            copy.set_span(group.span());
-            copy.into()
-        }
-        token => token.clone(),
-    };
-    tokens.iter().enumerate().map(rename).collect()
+    names::replace_self(tokens, &|this, _| {
+        let is_receiver = Name::of(this) != Name::of(&names::own_self());
+        if is_receiver { names::blaming("self", this.span()) } else { this.clone() }.into_token_stream()
+    })
+}
+
+pub fn parameters(signature: &Signature) -> impl Iterator<Item = &syn::PatType> {
+    signature.inputs.iter().filter_map(|input| if let FnArg::Typed(typed) = input { Some(typed) } else { None })
 }
 
 fn parameter_types(signature: &Signature) -> impl Iterator<Item = &Type> {
-    signature.inputs.iter().filter_map(|input| if let FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None })
+    parameters(signature).map(|param| &*param.ty)
 }
 
 pub fn result_type(signature: &Signature) -> TokenStream {

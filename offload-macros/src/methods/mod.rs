@@ -12,7 +12,7 @@ use crate::bindings::{Bindings, Path, bare, track_scopes};
 use crate::clause::{self, Clauses};
 use crate::errors::Errors;
 use crate::function::without_directives;
-use crate::{names, prepare, recursion};
+use crate::{names, prepare, recursion, routine};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use scope::Declared;
@@ -28,13 +28,13 @@ pub fn inline_calls(block: &mut ItemImpl, errors: &mut Errors) -> Vec<ImplItem> 
         return Vec::new();
     }
     let (written, mut copies) = (block.clone(), Vec::new());
-    for item in &mut block.items {
-        let ImplItem::Fn(method) = item else { continue };
-        let (caller, mut needs) = (method.clone(), Needs::default());
-        let mut inliner = Inliner::new(&written, vec![&caller], Place::Host, &mut needs, errors);
+    for pair in block.items.iter_mut().zip(&written.items) {
+        let (ImplItem::Fn(method), ImplItem::Fn(caller)) = pair else { continue };
+        let mut needs = Needs::default();
+        let mut inliner = Inliner::new(&written, vec![caller], Place::Host, &mut needs, errors);
         inliner.visit_block_mut(&mut method.block);
         if inliner.has_inlined {
-            copies.push(as_written(&caller, &needs.checks));
+            copies.push(as_written(caller, &needs.checks));
             method.block.stmts.splice(..0, needs.arities.into_iter().map(splice::caller_of_closures));
         }
     }
@@ -112,9 +112,11 @@ impl<'a> Inliner<'a> {
         let spelt = owner.to_token_stream().to_string();
         let is_own_name = spelt == self.block.self_ty.to_token_stream().to_string()
             && self.declared.iter().all(|block| !block.names.contains(&spelt));
+        if self.place != Place::Offloaded || !(spelt == "Self" || is_own_name) || !name.arguments.is_none() {
+            return None;
+        }
         let method = self.method(&name.ident).filter(|method| method.sig.receiver().is_none())?;
-        (self.place == Place::Offloaded && (spelt == "Self" || is_own_name) && name.arguments.is_none())
-            .then(|| (method, name.ident.clone()))
+        Some((method, name.ident.clone()))
     }
 
     /// The method that `expr` calls if it is to be inlined, its name there, and the arguments.
@@ -133,28 +135,30 @@ impl<'a> Inliner<'a> {
             Expr::Call(call) => (self.function(&call.func)?, &call.args),
             _ => return None,
         };
-        let fits = splice::parameters(&method.sig).count() == args.len();
+        let fits = routine::parameters(&method.sig).count() == args.len();
         fits.then(|| (method, name, args.iter().cloned().collect()))
     }
 
     /// What replaces a call. The host keeps one that cannot be inlined.
     fn inline(&mut self, method: &'a ImplItemFn, name: &Ident, args: &[Expr]) -> Option<Expr> {
-        let (caller, mut unheard) = (&self.caller().sig, Errors::default());
-        let stand_in = (self.place == Place::Offloaded).then(|| splice::stand_in(method, name));
+        let (caller, is_offloaded) = (&self.caller().sig, self.place == Place::Offloaded);
         if self.callers.iter().any(|caller| caller.sig.ident == *name) {
-            recursion::refuse(&caller.ident, name, if stand_in.is_some() { self.errors } else { &mut unheard });
-            return stand_in;
+            return is_offloaded.then(|| {
+                recursion::refuse(&caller.ident, name, self.errors);
+                splice::stand_in(method, name)
+            });
         }
         let mut body = method.block.clone();
         let callers = self.callers.iter().copied().chain([method]).collect();
         Inliner::new(self.block, callers, self.place, self.needs, self.errors).visit_block_mut(&mut body);
         if let Some((why, help)) = scope::clash(method, &body, &self.bindings, &self.declared) {
-            let message = format!("`{name}` is inlined into `{}`, where {why}", caller.ident);
-            (if stand_in.is_some() { &mut *self.errors } else { &mut unheard }).report(name, message, [help]);
-            return stand_in;
+            return is_offloaded.then(|| {
+                self.errors.report(name, format!("`{name}` is inlined into `{}`, where {why}", caller.ident), [help]);
+                splice::stand_in(method, name)
+            });
         }
         self.refuse_rivals(method, name, args.len());
-        if self.place == Place::Offloaded {
+        if is_offloaded {
             return Some(splice::block(method, body, caller, name, args));
         }
         self.needs.arities.insert(args.len());
@@ -164,9 +168,7 @@ impl<'a> Inliner<'a> {
     /// Writes `Self::f`, where it is passed as a function, as a closure that calls it.
     fn close_over(&self, argument: &mut Expr) {
         if let Some((method, _)) = self.function(argument) {
-            let params: Vec<_> =
-                (0..method.sig.inputs.len()).map(|at| names::generated(format!("{at}_item"))).collect();
-            *argument = syn::parse_quote!(|#(#params),*| #argument(#(#params),*));
+            prepare::write_as_closure(argument, method.sig.inputs.len());
         }
     }
 
@@ -225,7 +227,7 @@ impl VisitMut for Inliner<'_> {
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        let clauses = clause::attributes(expr).and_then(|attributes| Clauses::of(attributes, &mut Errors::default()));
+        let clauses = Clauses::on(expr);
         let Some(clauses) = clauses.filter(|_| self.place != Place::Offloaded) else { return self.visit_call(expr) };
         let outer = self.place;
         if clauses.data.iter().filter_map(Path::of).any(|path| path.root == "self") {

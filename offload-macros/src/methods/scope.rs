@@ -48,13 +48,7 @@ impl Free {
 }
 
 impl VisitMut for Free {
-    track_scopes!();
-
-    fn visit_block_mut(&mut self, block: &mut Block) {
-        let outer = self.bindings.0.len();
-        syn::visit_mut::visit_block_mut(self, block);
-        self.bindings.0.truncate(outer);
-    }
+    track_scopes!(and blocks);
 
     fn visit_expr_call_mut(&mut self, call: &mut syn::ExprCall) {
         self.note(&call.func);

@@ -3,11 +3,11 @@
 use crate::bindings::last_name;
 use crate::names::{self, has_word};
 use crate::prepare;
-use crate::routine::result_type;
-use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use crate::routine::{parameters, result_type};
+use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
-use syn::{Block, Expr, FnArg, ImplItemFn, Item, Lifetime, ReceiverKind, Signature, Stmt, parse_quote_spanned};
+use syn::{Block, Expr, ImplItemFn, Item, Lifetime, ReceiverKind, Signature, Stmt, parse_quote_spanned};
 
 /// The attributes that leave a method's meaning alone.
 const INERT: &[&str] = &[
@@ -42,10 +42,6 @@ impl Receiver {
             _ => None,
         }
     }
-}
-
-pub fn parameters(signature: &Signature) -> impl Iterator<Item = &syn::PatType> {
-    signature.inputs.iter().filter_map(|input| if let FnArg::Typed(typed) = input { Some(typed) } else { None })
 }
 
 /// Whether the body is surely all that the method does, and a caller can write its types. Inference could not stand in
@@ -184,30 +180,17 @@ pub fn stand_in(method: &ImplItemFn, name: &Ident) -> Expr {
 
 /// Writes each `self` as the caller's, which is declared at `held`. Unless a field follows, `borrow` restores its type.
 fn with_receiver(tokens: TokenStream, held: Span, borrow: &TokenStream) -> TokenStream {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    let is = |at: usize, wanted: char| matches!(tokens.get(at), Some(TokenTree::Punct(own)) if own.as_char() == wanted);
-    let begins_path = |at: usize| is(at, ':') && is(at + 1, ':');
-    let is_call = |at: usize| match tokens.get(at) {
+    let begins_call = |tokens: &[TokenTree]| match tokens.first() {
         Some(TokenTree::Group(group)) => group.delimiter() == Delimiter::Parenthesis,
-        _ => begins_path(at),
+        _ => names::begin_with_path_separator(tokens),
     };
-    let rewrite = |(at, token): (usize, &TokenTree)| match token {
-        TokenTree::Ident(ident) if ident == "self" && !begins_path(at + 1) => {
-            let this = Ident::new("self", ident.span().resolved_at(held));
-            if is(at + 1, '.') && !is_call(at + 3) {
-                quote!(#this)
-            } else {
-                quote_spanned!(this.span()=> (#borrow #this))
-            }
+    names::replace_self(tokens, &|own, after| {
+        let this = Ident::new("self", own.span().resolved_at(held));
+        match after {
+            [TokenTree::Punct(dot), _, rest @ ..] if dot.as_char() == '.' && !begins_call(rest) => quote!(#this),
+            _ => quote_spanned!(this.span()=> (#borrow #this)),
         }
-        TokenTree::Group(group) => {
-            let mut copy = Group::new(group.delimiter(), with_receiver(group.stream(), held, borrow));
-            copy.set_span(group.span());
-            copy.into_token_stream()
-        }
-        token => token.to_token_stream(),
-    };
-    tokens.iter().enumerate().map(rewrite).collect()
+    })
 }
 
 /// rustc warns of a label that hides another, and that cannot be silenced.
