@@ -38,41 +38,36 @@ impl Elaborator<'_> {
             }
             let mut flow = Assignment { var, at_labels: HashMap::new(), early_read: None };
             flow.through(body, false);
-            if let Some(read_at) =
-                flow.early_read.filter(|_| !whole && is_taken_whole(body, var, self.program.is_region))
-            {
-                self.problems.push(taken_whole(&self.program[var].name, read_at, written_at));
-            } else if flow.early_read.is_some() && !whole && self.program.is_region && writes_elements(body, var) {
-                self.problems.push(replaced_in_region(&self.program[var].name, written_at));
-            } else if let Some(read_at) = flow.early_read
-                && let Some(clause) = self.inner_clause(body, var)
-            {
-                let message =
-                    format!("`{clause}` covers only the inner loop, and each outer iteration goes on from the last");
-                self.problems.push(
-                    Problem::new(read_at, message).help(format!("write `#[offload({clause})]` on the outer loop too")),
-                );
-            } else if let Some(read_at) = flow.early_read
-                && let Some(array) = packed_by(body, var)
-            {
-                let name = &self.program[var].name;
-                let message = format!(
-                    "`{name}` is a cursor that each iteration takes over from the last, but iterations run in any order"
-                );
-                self.problems.push(Problem::new(read_at, message).help(format!("write `#[offload(scan(+: {name}))]`")));
-                self.program.refused.push(array);
-            } else if let Some(read_at) = flow.early_read {
-                self.problems.push(carried(
-                    &self.program[var].name,
-                    read_at,
-                    written_at,
-                    suggested_operator(body, var),
-                ));
-            } else {
-                folds.push(self.keep_last_write(var, body, counter, &mut epilogue));
+            match flow.early_read {
+                Some(read_at) => self.refuse_carried(var, body, [read_at, written_at], whole),
+                None => folds.push(self.keep_last_write(var, body, counter, &mut epilogue)),
             }
         }
         epilogue
+    }
+
+    /// Reports that `body` reads what an earlier iteration left in `var`, which it may assign `whole`.
+    fn refuse_carried(&mut self, var: VarId, body: &Block, [read_at, written_at]: [Location; 2], whole: bool) {
+        let (name, is_region) = (&self.program[var].name, self.program.is_region);
+        let problem = if !whole && is_taken_whole(body, var, is_region) {
+            taken_whole(name, read_at, written_at)
+        } else if !whole && is_region && writes_elements(body, var) {
+            replaced_in_region(name, written_at)
+        } else if let Some(clause) = self.inner_clause(body, var) {
+            let message =
+                format!("`{clause}` covers only the inner loop, and each outer iteration goes on from the last");
+            Problem::new(read_at, message).help(format!("write `#[offload({clause})]` on the outer loop too"))
+        } else if let Some(array) = packed_by(body, var) {
+            let message = format!(
+                "`{name}` is a cursor that each iteration takes over from the last, but iterations run in any order"
+            );
+            let help = format!("write `#[offload(scan(+: {name}))]`");
+            self.program.refused.push(array);
+            Problem::new(read_at, message).help(help)
+        } else {
+            carried(name, read_at, written_at, suggested_operator(body, var))
+        };
+        self.problems.push(problem);
     }
 
     /// The `reduce` or `scan` that names `var` on a loop within `body`.
