@@ -8,7 +8,7 @@ use std::ops::{
 
 #[inline]
 #[track_caller]
-pub(super) fn check_index(len: usize, at: usize) {
+pub(crate) fn check_index(len: usize, at: usize) {
     if at >= len {
         out_of_bounds(len, at);
     }
@@ -18,6 +18,15 @@ pub(super) fn check_index(len: usize, at: usize) {
 #[track_caller]
 fn out_of_bounds(len: usize, at: usize) -> ! {
     panic!("index out of bounds: the len is {len} but the index is {at}")
+}
+
+/// The elements whose first index is `at`, in a dense array of this `shape`.
+#[inline]
+#[track_caller]
+pub(crate) fn row_range(shape: &[usize], at: usize) -> Range<usize> {
+    check_index(shape[0], at);
+    let len: usize = shape[1..].iter().product();
+    at * len..(at + 1) * len
 }
 
 /// What can index a view.
@@ -151,20 +160,11 @@ impl<C: Viewed + ?Sized, A: Exclusive, P: Position<C::Element>> IndexMut<P> for 
 }
 
 impl<C: Viewed + ?Sized, A: Access> View<'_, C, A> {
-    #[inline]
-    #[track_caller]
-    fn row_range(&self, at: usize) -> Range<usize> {
-        let shape = self.shape();
-        check_index(shape.as_ref()[0], at);
-        let len: usize = shape.as_ref()[1..].iter().product();
-        at * len..(at + 1) * len
-    }
-
     /// The elements whose first index is `at`.
     #[inline]
     #[track_caller]
     pub fn row(&self, at: usize) -> &[C::Element] {
-        &self[self.row_range(at)]
+        &self[row_range(self.shape().as_ref(), at)]
     }
 
     /// The same, to write.
@@ -174,7 +174,7 @@ impl<C: Viewed + ?Sized, A: Access> View<'_, C, A> {
     where
         A: Exclusive,
     {
-        let range = self.row_range(at);
+        let range = row_range(self.shape().as_ref(), at);
         &mut self[range]
     }
 }

@@ -16,6 +16,7 @@ use crate::cuda::interop::{CudaStream, CudaView, CudaViewMut};
 use crate::cuda::{DeviceBuffer, Gpu};
 use crate::device::{self, Target};
 use crate::error::{Error, OrRaise, Result};
+use crate::host::{check_index, row_range};
 
 /// A dense row-major array that stays on the GPU between loops, and is never stale on the host.
 ///
@@ -147,7 +148,7 @@ impl<T: Copy, const RANK: usize> Array<T, RANK> {
     /// If there is no such row, or `items` is not as long as one.
     #[track_caller]
     pub fn set_row(&mut self, index: usize, items: &[T]) {
-        let range = self.row_range(index);
+        let range = row_range(&self.shape, index);
         assert!(items.len() == range.len(), "a row has {} elements, but {} were given", range.len(), items.len());
         self.mirror.write(&host::<T>(&self.storage, self.len), range.clone(), false).or_raise();
         // SAFETY: the storage is allocated and holds the range.
@@ -239,20 +240,13 @@ impl<T, const RANK: usize> Array<T, RANK> {
     /// The elements whose first index is `index`. Moves no others.
     #[track_caller]
     pub fn row(&self, index: usize) -> &[T] {
-        self.part(self.row_range(index))
+        self.part(row_range(&self.shape, index))
     }
 
     /// The elements whose first index is `index`, to write. Moves no others, now or at the next loop.
     #[track_caller]
     pub fn row_mut(&mut self, index: usize) -> &mut [T] {
-        self.part_mut(self.row_range(index))
-    }
-
-    #[track_caller]
-    fn row_range(&self, index: usize) -> Range<usize> {
-        check_index(index, self.shape[0]);
-        let row = self.len / self.shape[0];
-        index * row..(index + 1) * row
+        self.part_mut(row_range(&self.shape, index))
     }
 
     #[inline]
@@ -289,7 +283,7 @@ impl<T, const RANK: usize> Array<T, RANK> {
     fn offset(&self, at: [usize; RANK]) -> usize {
         let mut offset = 0;
         for (index, len) in at.into_iter().zip(self.shape) {
-            check_index(index, len);
+            check_index(len, index);
             offset = offset * len + index;
         }
         offset
@@ -324,12 +318,6 @@ impl<T, const RANK: usize> Array<T, RANK> {
         // SAFETY: every element is current on the host.
         unsafe { self.storage.take_vec(len) }
     }
-}
-
-#[inline]
-#[track_caller]
-fn check_index(index: usize, len: usize) {
-    assert!(index < len, "index out of bounds: the len is {len} but the index is {index}");
 }
 
 impl<T: Copy> Array<T> {
