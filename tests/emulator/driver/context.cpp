@@ -110,7 +110,7 @@ EXPORT Result cuDeviceGetAttribute(int* value, int attribute, int device) {
         {10, 32},                    // WARP_SIZE
         {12, 64 << 10},              // MAX_REGISTERS_PER_BLOCK
         {13, 1'000'000},             // CLOCK_RATE
-        {16, MULTIPROCESSORS},
+        {16, int(settings().multiprocessors)},
         {17, 0},          // KERNEL_EXEC_TIMEOUT
         {18, 0},          // INTEGRATED
         {19, 1},          // CAN_MAP_HOST_MEMORY
@@ -128,7 +128,7 @@ EXPORT Result cuDeviceGetAttribute(int* value, int attribute, int device) {
         {82, 64 << 10},   // MAX_REGISTERS_PER_MULTIPROCESSOR
         {91, 1},          // CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM
         {95, 1},          // COOPERATIVE_LAUNCH
-        {97, 48 << 10},   // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+        {97, 227 << 10},  // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
         {106, BLOCKS_PER_MULTIPROCESSOR},
         {115, 1},  // MEMORY_POOLS_SUPPORTED
     };

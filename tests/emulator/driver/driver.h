@@ -31,7 +31,6 @@ enum Result {
 #define TRY(call) \
     if (Result result = (call)) return result
 
-constexpr int MULTIPROCESSORS = 2;
 constexpr int BLOCKS_PER_MULTIPROCESSOR = 2;
 constexpr unsigned MAX_THREADS_PER_BLOCK = 1024;
 // What memory holds before it is written.
@@ -40,6 +39,7 @@ constexpr unsigned char GARBAGE = 0xcd;
 // The environment variables of README.md.
 struct Settings {
     int devices = number_setting("EMULATOR_DEVICES", 2);
+    unsigned multiprocessors = number_setting("EMULATOR_MULTIPROCESSORS", 2);
     uint64_t memory = number_setting("EMULATOR_MEMORY", 4ull << 30);
     Version driver = version_setting("EMULATOR_DRIVER_VERSION", {13, 0});
     Version capability = version_setting("EMULATOR_COMPUTE_CAPABILITY", {9, 0});

@@ -16,6 +16,7 @@ struct LoadedModule;
 struct Function {
     LoadedModule* module;
     const __emulator::Kernel* kernel;
+    unsigned most_dynamic_shared_bytes = 48 << 10;
 };
 
 struct LoadedModule {
@@ -92,14 +93,15 @@ struct AlignedParameters {
 
 Result launch(Function* function, const LaunchConfig& config, bool cooperative, void** parameters) {
     TRY(usable(config.stream));
-    auto& [module, kernel] = *function;
+    LoadedModule* module = function->module;
+    const __emulator::Kernel* kernel = function->kernel;
     __emulator::Index grid = config.grid, block = config.block;
     if (module->context != current_context()) return INVALID_HANDLE;
-    if (grid.y != 1 || grid.z != 1 || block.y != 1 || block.z != 1 || config.dynamic_shared_bytes != 0) {
-        die("%s: only 1-D launches with no dynamic shared memory are emulated", kernel->name);
-    }
+    if (grid.y != 1 || grid.z != 1 || block.y != 1 || block.z != 1) die("%s: only 1-D launches are emulated", kernel->name);
+    if (config.dynamic_shared_bytes > function->most_dynamic_shared_bytes) return INVALID_VALUE;
     if (grid.x == 0 || grid.x > INT32_MAX || block.x == 0 || block.x > kernel->max_threads) return INVALID_VALUE;
-    if (cooperative && grid.x > MULTIPROCESSORS * BLOCKS_PER_MULTIPROCESSOR) return COOPERATIVE_LAUNCH_TOO_LARGE;
+    unsigned resident = settings().multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    if (cooperative && grid.x > resident) return COOPERATIVE_LAUNCH_TOO_LARGE;
     for_each_pointer(*kernel, parameters, [&](char*, Context& owner) {
         if (&owner != current_context()) {
             die("%s on device %d was passed memory of device %d", function->kernel->name, current_context()->ordinal(),
@@ -171,7 +173,11 @@ EXPORT Result cuFuncGetAttribute(int* value, int attribute, Function* function) 
     }
     return usable();
 }
-EXPORT Result cuFuncSetAttribute(Function*, int, int) { return usable(); }
+EXPORT Result cuFuncSetAttribute(Function* function, int attribute, int value) {
+    enum { MAX_DYNAMIC_SHARED_BYTES = 8 };
+    if (attribute == MAX_DYNAMIC_SHARED_BYTES) function->most_dynamic_shared_bytes = value;
+    return usable();
+}
 EXPORT Result cuFuncSetCacheConfig(Function*, int) { return usable(); }
 
 EXPORT Result cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function* function, unsigned threads, size_t) {
@@ -180,7 +186,7 @@ EXPORT Result cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function*
 
 EXPORT Result cuOccupancyMaxPotentialBlockSize(int* blocks, int* threads, Function* function, void*, size_t,
                                                unsigned limit) {
-    *blocks = MULTIPROCESSORS * BLOCKS_PER_MULTIPROCESSOR;
+    *blocks = settings().multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
     *threads = std::min(function->kernel->max_threads, limit ? limit : MAX_THREADS_PER_BLOCK);
     return usable();
 }
