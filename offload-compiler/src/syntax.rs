@@ -290,6 +290,8 @@ pub struct Update {
     /// The way from the target to the part that is updated.
     pub path: Vec<Projection>,
     pub value: Expr,
+    /// What `mul_add` multiplies the value by.
+    pub factor: Option<Expr>,
     pub subtracts: bool,
     /// The values of the target's companions, in its order.
     pub companions: Vec<Expr>,

@@ -29,7 +29,8 @@ impl<'a> Elaborator<'a> {
         let Accumulator { fold, counter, target, bins, state } = self.targets[&update.target].clone();
         let value = self.value(&update.value);
         let is_borrowed = matches!(value, Value::Ref(..));
-        let value = self.peel_load(value);
+        let mut value = self.peel_load(value);
+        let factor = update.factor.as_ref().map(|factor| self.value(factor));
         let (mut place, mut position) = (if bins.is_some() { target } else { state.value.clone() }, ZERO);
         for projection in &update.path {
             (place, position) = match projection {
@@ -47,6 +48,24 @@ impl<'a> Elaborator<'a> {
                     (element, self.mix(position, at))
                 }
             };
+        }
+        if let Some(factor) = factor {
+            let ty = self.type_of(&place);
+            if self.typed && (self.type_of(&value) != ty || state.filled.is_some()) {
+                return self.refuse(
+                    format!("only a number's own `mul_add` can add to `{}`", spec.name),
+                    "compute the contribution first, and add it with `+=`",
+                );
+            }
+            if self.typed && bins.is_none() {
+                let old = self.load(place.clone());
+                let new = self.builtin("mul_add", &ty, vec![value, factor, old], &ty);
+                self.assign(place, new);
+                return Value::UNIT;
+            }
+            // Atomics cannot fuse, and a sum that starts afresh would round this product too.
+            let (a, b) = (self.operand(value), self.operand(factor));
+            value = self.wrapping(BinOp::Mul, "mul", a, b);
         }
         if let Some(stamp) = state.stamp {
             let op = match (operator(spec.op), spec.last_wins) {

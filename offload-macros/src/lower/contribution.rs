@@ -107,6 +107,7 @@ impl<'a> Lowering<'a> {
                 target: updated.id,
                 path: path.clone(),
                 value,
+                factor: term.factor.map(|factor| self.expr(factor)),
                 subtracts: term.subtracts,
                 companions: Vec::new(),
             };
@@ -132,8 +133,11 @@ impl<'a> Lowering<'a> {
         let (rt, state, spec, target) =
             (self.rt.clone(), state_name(updated.id), spec_name(updated.id), &self.targets[updated.id as usize]);
         let (op, is_part, (indices, place)) = (target.ir.op, !updated.path.is_empty(), self.host_place(updated));
-        let nodes =
-            |term: &Term| Vec::from_iter([&term.value].into_iter().chain(&term.chained).map(|value| self.node(value)));
+        let nodes = |term: &Term| {
+            Vec::from_iter(
+                [&term.value].into_iter().chain(&term.chained).chain(&term.factor).map(|value| self.node(value)),
+            )
+        };
         let terms: Vec<_> = terms.iter().map(|term| (nodes(term), term.subtracts, term.apply.clone())).collect();
         if !target.is_outermost {
             if is_offer {
@@ -152,9 +156,14 @@ impl<'a> Lowering<'a> {
             let held: Vec<_> = (0..terms.len()).map(|at| names::generated(format!("term{at}"))).collect();
             let values = terms.iter().map(|term| {
                 let operands = term.0.iter().map(|operand| &parts[operand]);
-                if op == Reduction::And { quote!(#((#operands))&&*) } else { quote!(#((#operands))||*) }
+                match op {
+                    Reduction::And => quote!(#((#operands))&&*),
+                    Reduction::Sum if term.0.len() > 1 => quote!((#(#operands),*)),
+                    _ => quote!(#((#operands))||*),
+                }
             });
-            let calls = terms.iter().zip(&held).map(|((_, subtracts, apply), held)| match op {
+            let calls = terms.iter().zip(&held).map(|((operands, subtracts, apply), held)| match op {
+                Reduction::Sum if operands.len() > 1 => quote!({ let (#value, #total) = (#held, &mut #place); #apply; }),
                 _ if is_offer || matches!(op, Reduction::Min | Reduction::Max) => quote!(#rt::host::offer(#held, &mut #place, &#spec)),
                 _ if is_part => quote!(#rt::host::contribute_to(#held, &mut #place, &mut #state.tally, &#spec, #subtracts, |#total, #value| #apply)),
                 Reduction::Routine => quote!(#rt::host::compose(&mut #state, #held, |#total, #value| #apply)),

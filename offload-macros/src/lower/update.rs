@@ -26,6 +26,8 @@ pub(super) struct Term<'a> {
     pub value: &'a Expr,
     /// The further operands of a chain of `&&` or `||`, each evaluated only if those before it leave the result open.
     pub chained: Vec<&'a Expr>,
+    /// What `mul_add` multiplies `value` by.
+    pub factor: Option<&'a Expr>,
     pub subtracts: bool,
     /// How the host applies `value` to `*total`.
     pub apply: TokenStream,
@@ -34,7 +36,7 @@ pub(super) struct Term<'a> {
 impl<'a> Term<'a> {
     /// A value that the runtime compares or combines itself.
     pub fn offered(value: &'a Expr) -> Self {
-        Self { value, chained: Vec::new(), subtracts: false, apply: TokenStream::new() }
+        Self { value, chained: Vec::new(), factor: None, subtracts: false, apply: TokenStream::new() }
     }
 }
 
@@ -237,6 +239,9 @@ impl<'a> Lowering<'a> {
             Expr::MethodCall(call) => {
                 let probe = self.see(&call.receiver);
                 self.require_provider(combining, call, &probe);
+                if let [factor, total] = Vec::from_iter(&call.args)[..] {
+                    self.callee(combining, &call.method, &[factor, total], false, |_, _| quote!(#probe));
+                }
                 None
             }
             Expr::Call(call) if let Expr::Path(function) = bare(&call.func) => Some(if is_associated(function) {
@@ -270,6 +275,19 @@ impl<'a> Lowering<'a> {
     fn combines(&mut self, updated: &Updated<'a>, expr: &'a Expr, found: &mut Combination<'a>) -> bool {
         if self.same(expr, updated.place) {
             found.repeats.push(expr);
+            return true;
+        }
+        if let Expr::MethodCall(syn::ExprMethodCall { receiver, method, args, .. }) = bare(expr)
+            && let [factor, rest] = Vec::from_iter(args)[..]
+            && method == "mul_add"
+            && self.targets[updated.id as usize].ir.op == Reduction::Sum
+            && self.same(rest, updated.place)
+        {
+            let (total, value) = (names::generated("total"), names::generated("value"));
+            let apply = quote!(*#total = #value.0.#method(#value.1, *#total));
+            found.repeats.push(rest);
+            found.terms.push(Term { factor: Some(factor), apply, ..Term::offered(receiver) });
+            found.operators.push((bare(expr), true));
             return true;
         }
         let target = &mut self.targets[updated.id as usize];

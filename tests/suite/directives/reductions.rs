@@ -173,3 +173,34 @@ fn float_sums_are_accurate_and_repeat() {
     assert_eq!(totals, [totals[0]; 8]);
     assert!((f64::from(totals[0]) / exact - 1.0).abs() < 1e-5, "{} against {exact}", totals[0]);
 }
+
+/// The products and sums are exact, so their order does not show.
+#[twins(sizes())]
+fn mul_add_adds_to_a_sum(n: usize) -> impl Debug {
+    use num_complex::Complex64;
+    use num_traits::MulAdd;
+    let x: Vec<_> = noise(n).iter().map(|&x| f64::from(x % 64)).collect();
+    let (mut dot, mut moments, mut bins, mut wave) = (0.5, [1.0; 3], vec![0.0; 70], Complex64::ONE);
+    #[offload(reduce(+: dot, moments, bins, wave))]
+    for (i, value) in x.iter().enumerate() {
+        dot = value.mul_add(x[n - 1 - i], dot);
+        for k in 0..3 {
+            moments[k] = (k as f64).mul_add(*value, moments[k]);
+        }
+        bins[*value as usize] = value.mul_add(0.25, bins[*value as usize]);
+        wave = Complex64::new(*value, 1.0).mul_add(Complex64::I, wave);
+    }
+    (dot, moments, bins, wave)
+}
+
+/// With one iteration there is nothing to regroup, and a rounded product would lose the whole answer.
+#[twins(each([1]))]
+fn mul_add_rounds_once(n: usize) -> impl Debug {
+    let (x, mut sum) = (vec![1.0 + f64::EPSILON; n], 0.0);
+    #[offload(reduce(+: sum))]
+    for i in 0..n {
+        sum -= x[i] * x[i];
+        sum = x[i].mul_add(x[i], sum);
+    }
+    sum
+}
