@@ -21,7 +21,7 @@ template <class T> struct Tree {
   template <class M> __device__ __forceinline__ T elders(u32 level, u32 node, const T& identity, M merge) const {
     const u32 lane = threadIdx.x % 32;
     T value = lane < node % 32 ? receive_tagged<T>(slot(level, node / 32 * 32 + lane), 1, tag, 200) : identity;
-    fold_lanes<32>(value, ~0u, merge);
+    fold_lanes<32, false>(value, ~0u, merge);
     return value;
   }
   // What precedes `tile`, from `start` on, in all of the block's threads. Publishes `sum` first, if there is one.

@@ -15,12 +15,13 @@ template <class T, class F> __device__ __forceinline__ T shuffle_words(const T& 
 
 //@ fold_lanes broadcast
 namespace rt {
-// Leaves the merge of N neighbouring lanes, in order, in the first of them.
-template <int N, class T, class M> __device__ __forceinline__ void fold_lanes(T& value, u32 mask, M merge) {
+// Leaves the merge of N neighbouring lanes, in order, in the first of them. With `Pure`, a merge cannot fail or
+// have an effect, so it is quicker to let the other lanes merge nonsense than to stop them.
+template <int N, bool Pure, class T, class M> __device__ __forceinline__ void fold_lanes(T& value, u32 mask, M merge) {
 #pragma unroll
   for (int gap = 1; gap < N; gap *= 2) {
     const T later = shuffle_words(value, [&](u32 word) { return __shfl_down_sync(mask, word, gap, N); });
-    if (threadIdx.x % (2 * gap) == 0) merge(value, later);
+    if (Pure || threadIdx.x % (2 * gap) == 0) merge(value, later);
   }
 }
 template <int N, class T> __device__ __forceinline__ T broadcast(const T& value, u32 mask, int lane) {
@@ -39,7 +40,7 @@ template <int Threads, int N> struct Lanes {
   __device__ bool meet(bool failed) const { __syncwarp(mask); return __any_sync(mask, failed); }
   template <bool Fenced, class T, class M> __device__ __forceinline__ void combine(T& value, const T&, M merge) const {
     __syncwarp(mask);
-    fold_lanes<N>(value, mask, merge);
+    fold_lanes<N, true>(value, mask, merge);
     value = broadcast<N>(value, mask, 0);
   }
 };
@@ -47,19 +48,22 @@ template <int Threads, int N> struct Lanes {
 
 //@ fold_warps
 namespace rt {
-// Leaves in every thread the merge of the values of the first `warps` warps. Stages take turns with their memory, so
-// that one barrier is enough for each.
-template <int Stage, int Threads, class T, class M> __device__ __forceinline__ void fold_warps(T& value, u32 warps, bool all_need_it, const T& identity, M merge) {
+// Leaves the merge of the values of the first `warps` warps in the first thread, or in all. Stages take turns with their
+// memory, so that one barrier is enough for each. Reading the warps' parts in turn is quicker than a second tree.
+template <int Stage, int Threads, class T, class M> __device__ __forceinline__ void fold_warps(T& value, u32 warps, bool all_need_it, M merge) {
   T* const parts = shared_values<T, Threads / 16>() + Stage * Threads / 32;
   if (threadIdx.x / 32 < warps) {
-    fold_lanes<32>(value, ~0u, merge);
+    fold_lanes<32, true>(value, ~0u, merge);
     if (threadIdx.x % 32 == 0) parts[threadIdx.x / 32] = value;
   }
   __syncthreads();
-  if (!all_need_it && threadIdx.x >= 32) return;
-  value = threadIdx.x % 32 < warps ? parts[threadIdx.x % 32] : identity;
-  fold_lanes<Threads / 32>(value, ~0u, merge);
-  if (all_need_it) value = broadcast<32>(value, ~0u, 0);
+  if (!all_need_it && threadIdx.x > 0) return;
+  value = parts[0];
+#pragma unroll(sizeof(T) <= 32 ? Threads / 32 : 1)
+  for (u32 warp = 1; warp < Threads / 32; warp++) {
+    if (warp % 4 == 1 && warp >= warps) break;
+    if (warp < warps) merge(value, parts[warp]);
+  }
 }
 }
 
@@ -72,8 +76,8 @@ template <int Threads> struct Block {
   __device__ u64 teams() const { return gridDim.x; }
   __device__ bool leads() const { return rank == 0; }
   __device__ bool meet(bool failed) const { return __syncthreads_or(failed); }
-  template <bool Fenced, class T, class M> __device__ __forceinline__ void combine(T& value, const T& identity, M merge) const {
-    fold_warps<0, Threads>(value, Threads / 32, true, identity, merge);
+  template <bool Fenced, class T, class M> __device__ __forceinline__ void combine(T& value, const T&, M merge) const {
+    fold_warps<0, Threads>(value, Threads / 32, true, merge);
     __syncthreads();
   }
 };
@@ -141,10 +145,10 @@ template <int Threads, int Words> struct Blocks {
   __device__ u64 teams() const { return gridDim.x / groups; }
   __device__ bool leads() const { return rank == 0 && group == 0; }
 
-  __device__ u64* set() const { return slots + u32(meetings) % 2 * Words * gridDim.x; }
+  __device__ u64* slot(u32 word, u32 block) const { return slots + ((u32(meetings) % 2 * Words + word) * gridDim.x + block); }
   __device__ u32 fresh() const { return tag | (u32(meetings) & 0xffffff); }
   // A set's last row holds the counter. Its top byte is the launch's tag, which exceeds whatever was there before.
-  __device__ u64* counter() const { return set() + (Words - 1) * gridDim.x + groups / 2; }
+  __device__ u64* counter() const { return slot(Words - 1, groups / 2); }
   __device__ __forceinline__ void arrive(bool failed) const {
     if (meetings <= 2) atomicMax(counter(), u64(tag) << 32);
     if (failed) atomicOr(counter(), has_failed);
@@ -159,16 +163,16 @@ template <int Threads, int Words> struct Blocks {
   }
   // No word keeps a tag for so long that it comes round again.
   __device__ __forceinline__ void forget_from(int word) const {
-    if (u32(meetings) % 1024 < 2) for (; word < Words - 1; word++) set()[word * gridDim.x + group] = 0;
+    if (u32(meetings) % 1024 < 2) for (; word < Words - 1; word++) *slot(word, group) = 0;
   }
   template <class T> __device__ __forceinline__ void send(const T& value) const {
-    send_tagged(set() + group, gridDim.x, fresh(), value);
+    send_tagged(slot(0, group), gridDim.x, fresh(), value);
     forget_from(Quads<T>::count);
   }
   // Gives each thread the merge of some of the blocks' values.
   template <bool Acquires, class T, class M> __device__ __forceinline__ void receive(T& value, const T& identity, M merge) const {
     value = identity;
-    for (u32 block = rank; block < groups; block += Threads) merge(value, receive_tagged<T, Acquires>(set() + block, gridDim.x, fresh()));
+    for (u32 block = rank; block < groups; block += Threads) merge(value, receive_tagged<T, Acquires>(slot(0, block), gridDim.x, fresh()));
   }
   __device__ u32 receiving_warps() const { return least<u32>(groups + 31, Threads) / 32; }
 
@@ -185,7 +189,7 @@ template <int Threads, int Words> struct Blocks {
     return __syncthreads_or(failed);
   }
   template <bool Fenced, class T, class M> __device__ __forceinline__ void combine(T& value, const T& identity, M merge) {
-    fold_warps<0, Threads>(value, Threads / 32, groups == 1, identity, merge);
+    fold_warps<0, Threads>(value, Threads / 32, groups == 1, merge);
     if (groups == 1) return __syncthreads();
     meetings++;
     if (rank == 0) {
@@ -197,17 +201,17 @@ template <int Threads, int Words> struct Blocks {
     if (groups > 32) __syncthreads();
     else __syncwarp();
     receive<Fenced>(value, identity, merge);
-    fold_warps<1, Threads>(value, receiving_warps(), true, identity, merge);
+    fold_warps<1, Threads>(value, receiving_warps(), true, merge);
   }
   // As `combine` at the end of a kernel, for one thread only. Its block is the last, so it never waits for a later one.
   template <class T, class M> __device__ __forceinline__ bool gather(T& value, const T& identity, M merge) {
-    fold_warps<0, Threads>(value, Threads / 32, false, identity, merge);
+    fold_warps<0, Threads>(value, Threads / 32, false, merge);
     if (groups == 1) return rank == 0;
     meetings++;
     if (rank == 0) send(value);
     if (group != groups - 1) return false;
     receive<false>(value, identity, merge);
-    fold_warps<1, Threads>(value, receiving_warps(), false, identity, merge);
+    fold_warps<1, Threads>(value, receiving_warps(), false, merge);
     return rank == 0;
   }
 };
