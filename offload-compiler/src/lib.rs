@@ -10,6 +10,7 @@ pub mod cuda;
 mod elaborate;
 pub mod exactness;
 mod fuse;
+mod hoist;
 pub mod host;
 pub mod ir;
 mod plan;

@@ -18,6 +18,17 @@ pub(crate) fn describe(program: &Program, schedule: &Schedule) -> Vec<String> {
             counted(schedule.barriers.len(), "barrier")
         ));
     }
+    lines.extend(schedule.on_chip.kept.iter().map(|kept| {
+        let place = if kept.in_shared.is_some() { "shared memory" } else { "registers" };
+        format!("{}: kept by its threads, in {place}", program[kept.array].name)
+    }));
+    lines.extend(
+        schedule
+            .on_chip
+            .copies
+            .iter()
+            .map(|copy| format!("{}: copied to shared memory, to gather from", program[copy.1].name)),
+    );
     walk::each(&program.body, &mut |statement| {
         let Stmt::For(code) = &statement.stmt else { return };
         if code.parallel.is_none() {
@@ -142,6 +153,7 @@ fn layout(program: &Program, shared: &SharedLoop) -> String {
     parts.extend(shared.ordered.then(|| "in one ordered pass".into()));
     parts.extend(names(|stream| stream.vector).map(|names| format!("vector accesses to {names}")));
     parts.extend(names(|stream| stream.staged.is_some()).map(|names| format!("shared-memory tiles of {names}")));
+    parts.extend((!shared.entry.streams.is_empty()).then(|| "bounds tested on entry".into()));
     parts.extend(shared.claims.iter().map(|&array| format!("independence of {} checked", program[array].name)));
     parts.join("; ")
 }

@@ -1,6 +1,7 @@
 //! Rewrites a program for one schedule: proven checks go, barriers and claims come, and dead code follows the checks.
 
 use crate::check::taint::Taint;
+use crate::hoist::hoist;
 use crate::ir::{
     ArrayId, BinOp, Block, For, Message, MessageId, Op, Operand, Order, Origin, Program, Root, Statement, Stmt,
     Storage, Text, VarId,
@@ -21,6 +22,9 @@ pub(crate) fn specialise(mut program: Program, schedule: &Schedule) -> Program {
     let mut body = std::mem::take(&mut program.body);
     rewrite(&mut program, schedule, &mut body, &mut 0, &[]);
     walk::each_block_mut(&mut body, &mut drop_overwritten_stores);
+    if schedule.has_teams(&program) {
+        hoist(&mut program, schedule, &mut body);
+    }
     let mut live: HashSet<VarId> =
         program.arrays.iter().flat_map(|array| &array.extents).filter_map(|extent| extent.var()).collect();
     for fold in &program.folds {
@@ -28,6 +32,8 @@ pub(crate) fn specialise(mut program: Program, schedule: &Schedule) -> Program {
             .into_iter()
             .for_each(|block| walk::each(block, &mut |statement| live.extend(statement.stmt.uses())));
     }
+    let stages = walk::parallel_loops(&body).into_iter().flat_map(|code| &code.parallel).flat_map(|it| &it.stages);
+    live.extend(stages.flat_map(|(_, stage)| &stage.trips).map(|trips| trips.0));
     for shared in &schedule.loops {
         live.extend(shared.streams.iter().filter_map(|stream| stream.index.var()));
         live.extend(

@@ -59,7 +59,7 @@ namespace rt {
 template <class T> __device__ inline void exchange(T& a, T& b) { const T old = a; a = b; b = old; }
 }
 
-//@ load_vector store_vector
+//@ load_vector store_vector Packet
 namespace rt {
 // Moves lanes low..high of N neighbouring elements, with the widest accesses when that is all of them.
 template <int Bytes> struct alignas(Bytes) Packet { u32 words[Bytes / 4]; };

@@ -46,7 +46,7 @@ fn substitute(code: &str, args: &[String]) -> String {
 
 impl Emitter<'_> {
     pub fn is_narrow(&self, var: VarId) -> bool {
-        self.schedule.narrow[var.0]
+        self.schedule.narrow.get(var.0) == Some(&true)
     }
 
     pub fn type_of(&mut self, var: VarId) -> String {
@@ -115,6 +115,10 @@ impl Emitter<'_> {
     pub fn exact(&mut self, operand: Operand) -> String {
         match operand {
             Operand::Const(prim, bits) => literal(prim, bits),
+            // Known to be unsigned, a length compares with a 32-bit index in one instruction.
+            Operand::Var(var) if self.is_narrow(var) && matches!(self.program[var].origin, Origin::Extent(..)) => {
+                format!("u64(u32({}))", self.loose(operand))
+            }
             Operand::Var(var) if self.is_narrow(var) => {
                 format!("{}({})", self.types.name(&self.program[var].ty), self.loose(operand))
             }
@@ -150,7 +154,10 @@ impl Emitter<'_> {
             Root::Var(var) => {
                 self.inlined.get(&var).map(|code| format!("({})", code.text)).unwrap_or_else(|| self.variable(var))
             }
-            Root::Element(array, index) => format!("{}[{}]", self.array(array), self.loose(index)),
+            Root::Element(array, index) => {
+                let holder = self.stand_ins.get(&array).cloned().unwrap_or_else(|| self.array(array));
+                format!("{holder}[{}]", self.loose(index))
+            }
             Root::Pointee(pointer, index) => format!("{}[{}]", self.held(pointer), self.loose(index)),
         }
     }

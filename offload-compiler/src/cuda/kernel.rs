@@ -4,7 +4,7 @@ use super::names::{Names, identifier, inert};
 use super::types::{Member, alignment, lay_out};
 use super::{Context, Emitter, Kernel, LIBRARY, Output, Param, Setting, Team};
 use crate::ir::{ArrayId, Op, Origin, Program, Root, Stmt, Storage, VarId};
-use crate::schedule::{Schedule, Worker};
+use crate::schedule::Schedule;
 use crate::ty::Ty;
 use crate::walk::{self, Touch};
 
@@ -43,19 +43,21 @@ pub(crate) fn emit(program: Program, schedule: &Schedule) -> Kernel {
         this.line(format!("u64 {phase} = 0;"));
     }
     let grid = Team { name: "grid".into(), phase: (phase, 0), failed: failed.clone(), folds: Vec::new() };
-    this.within(
-        |setting| setting.team = Some(grid),
-        |this| {
-            this.block(head);
-            if failed.is_some() {
-                this.barrier();
-            }
-            if !epilogue.is_empty() && this.has_results {
-                (this.setting.team, this.setting.key[0]) = (None, "1".into());
-                this.block(epilogue);
-            }
-        },
-    );
+    this.keeping(|this| {
+        this.within(
+            |setting| setting.team = Some(grid),
+            |this| {
+                this.block(head);
+                if failed.is_some() {
+                    this.barrier();
+                }
+                if !epilogue.is_empty() && this.has_results {
+                    (this.setting.team, this.setting.key[0]) = (None, "1".into());
+                    this.block(epilogue);
+                }
+            },
+        )
+    });
     let assignments: Vec<_> =
         outputs.iter().map(|(member, value)| format!("Results.{} = {value};", member.name)).collect();
     let (declarations, outputs, outputs_size) = lay_out(outputs.into_iter().map(|output| output.0).collect(), 0);
@@ -92,6 +94,7 @@ pub(crate) fn emit(program: Program, schedule: &Schedule) -> Kernel {
         may_fail,
         fails_late,
         print_size,
+        shared_bytes: schedule.on_chip.bytes,
         exchange_words,
         trees,
     }
@@ -136,6 +139,8 @@ impl<'a> Emitter<'a> {
             labels: Default::default(),
             jumped_to: Vec::new(),
             registers: Default::default(),
+            implied: Vec::new(),
+            stand_ins: Default::default(),
             collapsed: Default::default(),
             stamps: Default::default(),
             stages: Default::default(),
@@ -187,7 +192,7 @@ impl<'a> Emitter<'a> {
     /// Wraps the statements printed so far. The arrays are parameters of an inlined function, where `__restrict__` counts.
     fn function(&mut self, name: &str) -> String {
         let (program, body) = (self.program, std::mem::take(&mut self.text));
-        let has_teams = program.is_region || self.schedule.loops.iter().any(|shared| shared.worker != Worker::Thread);
+        let has_teams = self.schedule.has_teams(program);
         let (mut parameters, mut arguments) = (String::new(), String::new());
         for (array, info) in program.arrays.iter().enumerate().map(|(array, info)| (ArrayId(array), info)) {
             let (mut touched, mut shared) = (self.written[array.0], false);
@@ -197,6 +202,9 @@ impl<'a> Emitter<'a> {
                 }
                 _ => {}
             });
+            let on_chip = &self.schedule.on_chip;
+            touched |= on_chip.kept.iter().any(|kept| kept.array == array)
+                || on_chip.copies.iter().any(|copy| copy.1 == array);
             if !touched
                 && !self.schedule.loops.iter().flat_map(|shared| &shared.streams).any(|stream| stream.array == array)
             {

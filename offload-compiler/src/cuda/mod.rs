@@ -15,6 +15,7 @@ mod fold;
 mod kernel;
 mod names;
 mod nest;
+mod on_chip;
 mod ordered;
 mod stmt;
 mod tile;
@@ -27,8 +28,13 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 /// The device code that the schedules call.
-const LIBRARY: [&str; 4] =
-    [include_str!("basics.cuh"), include_str!("teams.cuh"), include_str!("scan.cuh"), include_str!("atomics.cuh")];
+const LIBRARY: [&str; 5] = [
+    include_str!("basics.cuh"),
+    include_str!("on_chip.cuh"),
+    include_str!("teams.cuh"),
+    include_str!("scan.cuh"),
+    include_str!("atomics.cuh"),
+];
 
 /// The kernel that adds a float array reduction's private copies to its target.
 pub fn sum_copies_source(element: Prim) -> &'static str {
@@ -87,6 +93,8 @@ pub struct Kernel {
     pub fails_late: bool,
     /// The size of each print record, or 0 if it does not print.
     pub print_size: usize,
+    /// The dynamic shared memory of each block.
+    pub shared_bytes: usize,
     /// In each set of slots, for each block: the words of the largest value that blocks combine, and a counter.
     exchange_words: usize,
     /// For each ordered pass: its words, and the index of its tile count in the tuning.
@@ -195,6 +203,10 @@ struct Emitter<'a> {
     jumped_to: Vec<String>,
     /// The elements that the current iteration has in registers, and whether stores also go to memory.
     registers: HashMap<(ArrayId, Operand), (String, bool)>,
+    /// The checks that a test on entry has made already.
+    implied: Vec<MessageId>,
+    /// What holds an array's elements in its place, on the multiprocessor.
+    stand_ins: HashMap<ArrayId, String>,
     /// The inner levels of the nests that are being printed, and whether each needs a guard.
     collapsed: HashMap<VarId, bool>,
     stamps: HashMap<VarId, String>,

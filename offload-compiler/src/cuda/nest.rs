@@ -72,7 +72,7 @@ impl Emitter<'_> {
             if shared.ordered {
                 this.ordered(&nest, scans.as_ref(), totals.as_ref())
             } else {
-                this.unordered(&nest, totals.as_ref())
+                this.with_copies(code.counter, |this| this.unordered(&nest, totals.as_ref()))
             }
             if !shared.claims.is_empty() && this.program.is_region {
                 this.line(format!("Claimed += {};", nest.extents.join(" * ")));
@@ -100,10 +100,8 @@ impl Emitter<'_> {
         let holder = totals.map(|totals| (totals, mine.as_str()));
         let apart = holder.map_or(Vec::new(), |(totals, mine)| self.set_arrays_apart(totals, mine));
         if nest.shared.worker == Worker::Thread {
-            self.tiles(nest, |this, tile| {
-                this.each_item(nest, tile, |this, positions| {
-                    this.folding(holder, |this| this.iteration(nest, positions, &nest.code.body, false))
-                });
+            self.threads(nest, |this, positions| {
+                this.folding(holder, |this| this.iteration(nest, positions, &nest.code.body, false))
             });
         } else {
             self.teams(nest, holder);
@@ -132,6 +130,36 @@ impl Emitter<'_> {
         let result = self.starting_values(totals);
         self.line(format!("{merge}({result}, {mine});"));
         self.unpack(totals, &result);
+    }
+
+    /// Each iteration is run by one thread: in tiles, unless the test on entry fails.
+    fn threads(&mut self, nest: &Nest, iteration: impl Fn(&mut Self, &[String])) {
+        let (shared, count, team) = (nest.shared, &nest.extents[0], &nest.dealer);
+        let tiles = |this: &mut Self| this.tiles(nest, |this, tile| this.each_item(nest, tile, &iteration));
+        if shared.entry.streams.is_empty() {
+            return tiles(self);
+        }
+        let [in_range, at] = ["in_range", "at"].map(|name| self.names.fresh(name));
+        self.line(format!("bool {in_range} = {count} > 0;"));
+        self.braced(format!("if ({in_range})"), |this| {
+            let streams: Vec<_> = shared.entry.streams.iter().map(|&(at, _)| &shared.streams[at]).collect();
+            this.addresses(nest, &["0".into()], &streams);
+            for (stream, (_, stride)) in streams.iter().zip(&shared.entry.streams) {
+                let (first, len) = (this.exact(stream.index), this.len_of(stream.array));
+                this.line(format!("{in_range} &= {first} < {len} && u64({count} - 1) * {stride} < {len} - {first};"));
+            }
+        });
+        self.implied.clone_from(&shared.entry.implied);
+        self.braced(format!("if ({in_range})"), tiles);
+        self.implied.clear();
+        self.braced("else", |this| {
+            let threads = shared.axes[0].threads;
+            this.line("#pragma unroll 1");
+            this.braced(
+                format!("for (int {at} = {team}.group * {threads} + {team}.rank; {at} < {count}; {at} += {team}.groups * {threads})"),
+                |this| iteration(this, std::slice::from_ref(&at)),
+            );
+        });
     }
 
     /// Defines the counters, and prints `body` as one thread runs it.

@@ -69,6 +69,7 @@ impl Emitter<'_> {
             }
             Stmt::Loop(body) => self.braced("for (;;)", |this| this.block(body)),
             Stmt::For(code) => self.counted(code),
+            Stmt::Check { message, .. } if self.implied.contains(message) => {}
             Stmt::Check { holds, message, args } => {
                 let (holds, args) = (self.held(*holds), args.iter().map(|&arg| self.exact(arg)).collect());
                 let fails = holds.strip_prefix('!').map_or(format!("!{holds}"), String::from);

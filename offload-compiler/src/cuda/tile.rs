@@ -255,7 +255,7 @@ impl Emitter<'_> {
     }
 
     /// Prints the definitions that the indices of `streams` need.
-    fn addresses(&mut self, nest: &Nest, positions: &[String], streams: &[&Stream]) {
+    pub fn addresses(&mut self, nest: &Nest, positions: &[String], streams: &[&Stream]) {
         self.counters(nest, positions);
         let needed: Vec<_> = streams
             .iter()

@@ -4,7 +4,7 @@ use super::team::Team;
 use super::{Refusal, Scheduler, SharedLoop, Store, Worker, main_loop, nest, parts};
 use crate::check::taint::Taint;
 use crate::ir::{ArrayId, For, Independence, Op, Order, Parallel, Program, Root, Statement, Stmt, Storage};
-use crate::survey::{Facts, gcd};
+use crate::survey::{Access, Facts, gcd};
 use crate::walk;
 
 /// The arrays whose accesses must be checked for `independent`, or why the loop cannot run in parallel.
@@ -131,6 +131,7 @@ impl Scheduler<'_> {
             vector: 1,
             shift: None,
             streams: Vec::new(),
+            entry: Default::default(),
             may_fail: facts.loops[&code.counter].may_fail || !claims.is_empty(),
             claims,
             splits: false,
@@ -152,6 +153,7 @@ impl Scheduler<'_> {
             Some(plan) => self.share_among_teams(&mut shared, plan, iterations)?,
             None => self.tile(&mut shared, code, innermost, &counts, team),
         };
+        self.test_on_entry(&mut shared, code);
         if ordered && team.is_none() {
             let in_registers = |array: ArrayId| {
                 shared.streams.iter().any(|stream| stream.array == array && stream.store != Store::Never)
@@ -189,15 +191,20 @@ impl Scheduler<'_> {
         let found = &self.facts.loops[&code.counter];
         let sweeps = self.facts.accesses_in(code.counter).iter().filter(|access| {
             let surely = access.depth <= found.depth && access.is_never_skipped_from(found.depth);
-            let steady = |&(id, stride): &(usize, i128)| {
-                if id == found.symbol { stride.abs() < 1 << 16 } else { self.facts.symbols[id].level < found.depth }
-            };
             surely
                 && !matches!(access.touch, walk::Touch::Escape(_))
-                && access.form.coefficient(found.symbol) != 0
-                && access.form.terms.iter().all(steady)
+                && self.steady_stride(code, access).is_some_and(|stride| stride != 0)
         });
         sweeps.map(|access| self.facts.len(access.array) + 1).min()
+    }
+
+    /// How far `access` moves with each of `code`'s iterations, if that is a short way and nothing else moves it.
+    pub(super) fn steady_stride(&self, code: &For, access: &Access) -> Option<i128> {
+        let found = &self.facts.loops[&code.counter];
+        let is_steady = |&(id, stride): &(usize, i128)| {
+            if id == found.symbol { stride.abs() < 1 << 16 } else { self.facts.symbols[id].level < found.depth }
+        };
+        access.form.terms.iter().all(is_steady).then(|| access.form.coefficient(found.symbol))
     }
 
     /// Whether `code` writes no variable from outside it, apart from its own folds and the order-free ones of `outer`.
@@ -221,6 +228,12 @@ impl Scheduler<'_> {
             None => false,
         })
     }
+}
+
+/// The size of the states of `code`'s folds.
+pub(super) fn state_bytes(program: &Program, code: &For) -> i128 {
+    let folds = code.parallel.iter().flat_map(|directive| &directive.folds);
+    folds.flat_map(|&fold| &program[fold].state).map(|&var| program[var].ty.size() as i128).sum()
 }
 
 /// Whether the states of `code`'s folds must merge in the serial order.

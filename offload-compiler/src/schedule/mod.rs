@@ -10,8 +10,10 @@
 mod barriers;
 mod bins;
 mod constants;
+mod entry;
 pub(crate) mod loops;
 pub(crate) mod nest;
+pub(crate) mod on_chip;
 pub(crate) mod parts;
 mod pattern;
 pub(crate) mod streams;
@@ -32,6 +34,8 @@ pub use transfers::Transfer;
 pub struct Machine {
     /// Its number of multiprocessors.
     pub multiprocessors: u32,
+    /// The dynamic shared memory that a block can have, besides the most static memory.
+    pub shared_bytes: usize,
     /// Whether tiles may fit the extents exactly, at the price of a kernel for each shape.
     pub may_specialise: bool,
 }
@@ -66,6 +70,14 @@ pub struct Schedule {
     pub(crate) claimed_parts: BTreeMap<ArrayId, usize>,
     /// Whether the kernel runs twice, first only to count its pushes, since room for the most would be too much.
     pub counts_pushes: bool,
+    pub(crate) on_chip: on_chip::OnChip,
+}
+
+impl Schedule {
+    /// Whether threads see each other's writes.
+    pub(crate) fn has_teams(&self, program: &Program) -> bool {
+        program.is_region || self.loops.iter().any(|shared| shared.worker != Worker::Thread)
+    }
 }
 
 /// A nest whose iterations a team shares out.
@@ -99,6 +111,7 @@ pub(crate) struct SharedLoop {
     /// How far the first tile starts before the first iteration, so that accesses are aligned. An index into the tuning.
     pub shift: Option<usize>,
     pub streams: Vec<Stream>,
+    pub entry: entry::EntryTest,
     pub claims: Vec<ArrayId>,
     pub may_fail: bool,
     /// Whether the team's meeting at the end of its folds must also make the threads' writes visible to each other.
@@ -313,6 +326,9 @@ pub(crate) fn choose(
         matches!(array.storage, Storage::Pushed(..))
             && transfer.range.len().saturating_mul(array.element.size()) > LARGEST_GUESS
     });
+    if program.is_region {
+        this.hold_on_chip();
+    }
     Ok(this.launch)
 }
 

@@ -6,7 +6,7 @@ use crate::survey::{Access, Interval};
 use crate::walk::Touch;
 
 /// Of a larger element, an iteration may well need only a part.
-const LARGEST_ELEMENT: usize = 32;
+pub(super) const LARGEST_ELEMENT: usize = 32;
 const MOST_BYTES: usize = 320;
 
 /// The definitions that `index` needs from the body of a nest, if every iteration makes each of them from

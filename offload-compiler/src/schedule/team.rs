@@ -3,7 +3,7 @@
 //! A team should be wide enough that its loads coalesce and that the teams together fill the GPU, and no wider: each
 //! of its threads repeats the serial statements, and each inner reduction ends in a tree.
 
-use super::loops::{claims, has_serial_atomics, is_ordered, outermost_loops};
+use super::loops::{claims, has_serial_atomics, is_ordered, outermost_loops, state_bytes};
 use super::{Refusal, Scheduler, SharedLoop, Worker};
 use crate::ir::For;
 
@@ -40,13 +40,6 @@ impl Scheduler<'_> {
         let mut inner = Vec::new();
         outermost_loops(&innermost.body, &mut inner);
         inner.retain(|code| facts.loops.contains_key(&code.counter));
-        let folds = |code: &For| {
-            code.parallel
-                .iter()
-                .flat_map(|parallel| parallel.folds.clone())
-                .map(|fold| &program[fold])
-                .collect::<Vec<_>>()
-        };
         let can_share = |code: &&For| {
             // A scan runs a part of each iteration twice, which must not reach the outer folds.
             let is_ordered = is_ordered(program, code);
@@ -66,12 +59,7 @@ impl Scheduler<'_> {
         }
         let rows = self.likely_count(outer.counter, 1).min(rows) * (rows / facts.loops[&outer.counter].count.hi);
         let length = inner.iter().map(|code| self.likely_length(code, rows)).max()?;
-        let state_bytes = inner
-            .iter()
-            .map(|code| {
-                folds(code).iter().flat_map(|fold| &fold.state).map(|&var| program[var].ty.size() as i128).sum::<i128>()
-            })
-            .max()?;
+        let state_bytes = inner.iter().map(|code| state_bytes(program, code)).max()?;
 
         let row = facts.loops[&innermost.counter].symbol;
         let depth = facts.loops[&innermost.counter].depth;

@@ -134,7 +134,7 @@ impl<'a> Scheduler<'a> {
                 self.vectorise(shared, &pattern, accesses, &mut streams, order[0], extents[order[0]]);
             }
             let items = if light {
-                self.items(shared, &streams, iterations / i128::from(threads * shared.vector), team, threads)
+                self.items(shared, &streams, accesses, iterations / i128::from(threads * shared.vector), team, threads)
             } else {
                 1
             };
@@ -235,11 +235,20 @@ impl<'a> Scheduler<'a> {
 
     /// How many steps a thread takes in a tile: enough loads under way to keep memory busy, but no multiprocessor idle.
     /// `rounds` is how many steps one block would need for the whole nest.
-    fn items(&self, shared: &SharedLoop, streams: &Streams, rounds: i128, team: Option<Team>, threads: u32) -> u32 {
+    fn items(
+        &self,
+        shared: &SharedLoop,
+        streams: &Streams,
+        accesses: &[Access],
+        rounds: i128,
+        team: Option<Team>,
+        threads: u32,
+    ) -> u32 {
         let (vector, in_region) = (shared.vector as usize, self.program.is_region && team.is_none());
         let is_team_in_region = self.program.is_region && team.is_some();
         let sizes = streams.iter().map(|(_, access)| vector * self.size(access));
-        let (bytes, widest) = (sizes.clone().sum::<usize>().max(4), sizes.max().unwrap_or(4));
+        let unstreamed = accesses.iter().map(|access| self.size(access)).fold(4, usize::max);
+        let (bytes, widest) = (sizes.clone().sum::<usize>().max(4), sizes.max().unwrap_or(unstreamed));
         let reduces = shared.persistent && !shared.ordered && !in_region && team.is_none();
         let wanted = match () {
             // One warp scans the sums of all of a tile's warps.

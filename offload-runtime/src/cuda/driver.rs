@@ -84,6 +84,7 @@ entry_points! {
     copy_on_device = cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: CUstream);
     load_module = cuModuleLoadData(module: *mut CUmodule, image: *const u8);
     module_function = cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    set_function_attribute = cuFuncSetAttribute(function: CUfunction, attribute: sys::CUfunction_attribute, value: c_int);
     occupancy = cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut c_int, function: CUfunction, threads: c_int, shared_bytes: usize);
     launch = cuLaunchKernelEx(config: *const CUlaunchConfig, function: CUfunction, params: *mut *mut c_void, extra: *mut *mut c_void);
 }

@@ -32,6 +32,8 @@ pub struct Properties {
     pub l2_bytes: usize,
     /// The size of the card's memory.
     pub memory_bytes: usize,
+    /// The most shared memory that a block can have.
+    pub(crate) shared_bytes: usize,
 }
 
 impl Properties {
@@ -51,6 +53,7 @@ impl Properties {
                 multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
                 l2_bytes: attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize,
                 memory_bytes: output(0, |bytes| driver.device_memory(bytes, device))?,
+                shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
             })
         }
     }

@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
-use cudarc::driver::sys::{CUfunction, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig};
+use cudarc::driver::sys::{CUfunction, CUfunction_attribute, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig};
 
 use super::driver::output;
 use super::{Gpu, lock};
@@ -24,6 +24,7 @@ pub(super) type Loaded = Mutex<HashMap<(String, String, bool), Arc<Mutex<Option<
 pub(crate) struct Kernel {
     gpu: &'static Gpu,
     function: CUfunction,
+    shared_bytes: usize,
     /// By warps per block; zero until asked for.
     resident_blocks: [AtomicU32; MOST_WARPS],
 }
@@ -64,13 +65,21 @@ impl Kernel {
     fn occupancy(&self, threads: u32) -> Result<u32> {
         let driver = self.gpu.bind()?;
         // SAFETY: the function is loaded, and the pointer is to a local.
-        Ok(output(0, |blocks| unsafe { driver.occupancy(blocks, self.function, threads as i32, 0) })? as u32)
+        Ok(output(0, |blocks| unsafe { driver.occupancy(blocks, self.function, threads as i32, self.shared_bytes) })?
+            as u32)
     }
 }
 
 impl Gpu {
     /// The `extern "C"` kernel `name` of `source`: from memory, from the disk cache, or else compiled now.
-    pub(crate) fn kernel(&'static self, source: &str, name: &str, fast_math: bool) -> Result<&'static Kernel> {
+    /// Each of its blocks gets `shared_bytes` of dynamic shared memory, which follows from the source.
+    pub(crate) fn kernel(
+        &'static self,
+        source: &str,
+        name: &str,
+        fast_math: bool,
+        shared_bytes: usize,
+    ) -> Result<&'static Kernel> {
         self.bind()?;
         let slot = Arc::clone(lock(&self.kernels).entry((source.into(), name.into(), fast_math)).or_default());
         let mut slot = lock(&slot);
@@ -78,7 +87,10 @@ impl Gpu {
             return Ok(kernel);
         }
         let function = self.compiler.build(source, name, fast_math, |cubin| self.load(cubin, name))?;
-        let kernel = Kernel { gpu: self, function, resident_blocks: Default::default() };
+        let allowance = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the function is loaded.
+        unsafe { self.driver.set_function_attribute(function, allowance, shared_bytes as i32) }?;
+        let kernel = Kernel { gpu: self, function, shared_bytes, resident_blocks: Default::default() };
         Ok(slot.insert(Box::leak(Box::new(kernel))))
     }
 
@@ -115,7 +127,7 @@ impl Gpu {
             blockDimX: geometry.threads,
             blockDimY: 1,
             blockDimZ: 1,
-            sharedMemBytes: 0,
+            sharedMemBytes: kernel.shared_bytes as u32,
             hStream: self.stream,
             attrs: &raw mut attribute,
             numAttrs: u32::from(geometry.cooperative || overlaps),

@@ -18,6 +18,7 @@ use std::sync::atomic::Ordering;
 
 /// After this many kernels, a loop's tiles stop following its exact extents.
 const MOST_EXACT_KERNELS: usize = 256;
+const MOST_STATIC_SHARED: usize = 48 << 10;
 const COUNT_ONLY: u64 = u64::MAX;
 
 pub(super) type Decision = Result<Option<Ready>, Refusal>;
@@ -89,6 +90,7 @@ pub(super) fn run(
 fn decide(instance: &'static Instance, gpu: &'static Gpu, inputs: &[i128]) -> Result<Decision> {
     let machine = Machine {
         multiprocessors: gpu.properties().multiprocessors,
+        shared_bytes: gpu.properties().shared_bytes.saturating_sub(MOST_STATIC_SHARED),
         may_specialise: instance.kernel_count() < MOST_EXACT_KERNELS,
     };
     let launch = match instance.plan.launch(inputs, machine) {
@@ -349,7 +351,7 @@ impl Run<'_> {
             let (Held { address, own: Some(copies), .. }, mut leaves) = (&self.held[at], Vec::new()) else { continue };
             self.program[ArrayId(at)].element.for_each_leaf(0, &mut |_, prim| leaves.push(prim));
             let len = (transfer.range.len() * leaves.len()) as u64;
-            let kernel = self.gpu.kernel(sum_copies_source(leaves[0]), "sum_copies", false)?;
+            let kernel = self.gpu.kernel(sum_copies_source(leaves[0]), "sum_copies", false, 0)?;
             let count = self.ready.grid.copies;
             let sharing = (count / 4).min((1 << 18) / len.max(1)).clamp(1, 1024).next_power_of_two();
             let params = [*address, copies.address(), len, count, sharing].map(u64::to_le_bytes);

@@ -118,7 +118,7 @@ impl Instance {
                 "the values that it takes, returns or formats exceed {MOST_PARAMS} bytes"
             ))));
         }
-        let kernel = gpu.kernel(&code.source, &code.name, self.plan.program().fast_math)?;
+        let kernel = gpu.kernel(&code.source, &code.name, self.plan.program().fast_math, code.shared_bytes)?;
         let compiled = Box::leak(Box::new(Compiled {
             ordinal: gpu.ordinal(),
             schedule: schedule.clone(),

@@ -5,10 +5,10 @@ use super::*;
 #[test]
 fn a_kernel_is_built_once_for_all_threads() {
     on_gpu(|gpu| {
-        let address = || std::ptr::from_ref(gpu.kernel(AFFINE, "affine", false).unwrap()).addr();
+        let address = || std::ptr::from_ref(gpu.kernel(AFFINE, "affine", false, 0).unwrap()).addr();
         let kernels = thread::scope(|scope| [(); 4].map(|()| scope.spawn(address)).map(|job| job.join().unwrap()));
         assert_eq!(kernels, [address(); 4]);
-        let kernel = gpu.kernel(AFFINE, "affine", false).unwrap();
+        let kernel = gpu.kernel(AFFINE, "affine", false, 0).unwrap();
         assert!(kernel.resident_blocks(256) >= gpu.properties().multiprocessors);
         assert_eq!(kernel.resident_blocks(2048), 0);
     });
@@ -18,7 +18,7 @@ fn a_kernel_is_built_once_for_all_threads() {
 fn rejected_source_is_called_our_bug() {
     on_gpu(|gpu| {
         let source = "extern \"C\" __global__ void k(int p) { undeclared_name = p; }";
-        let message = gpu.kernel(source, "k", false).err().unwrap().to_string();
+        let message = gpu.kernel(source, "k", false, 0).err().unwrap().to_string();
         let (log, listing) = message.split_once("--- source").unwrap();
         assert!(
             log.contains("bug in offload") && log.contains("undeclared_name") && listing.contains(source),

@@ -81,7 +81,7 @@ fn on_gpu(body: impl FnOnce(&'static Gpu)) {
 /// Queues `x[i] = x[i] * scale + offset`.
 fn launch_affine(gpu: &'static Gpu, address: u64, range: Range<usize>, scale: u32, offset: u32) {
     let words = [address, range.start as u64, range.end as u64, u64::from(offset) << 32 | u64::from(scale)];
-    let kernel = gpu.kernel(AFFINE, "affine", false).unwrap();
+    let kernel = gpu.kernel(AFFINE, "affine", false, 0).unwrap();
     let geometry = Geometry { blocks: 2, threads: 32, cooperative: false };
     // SAFETY: the bytes are `Params`, and the callers own the range.
     unsafe { gpu.launch(kernel, geometry, words.map(u64::to_ne_bytes).as_flattened()) }.unwrap();

@@ -267,3 +267,33 @@ fn a_row_whose_end_is_far_out_of_range(end: usize) -> impl Debug {
     }
     sums
 }
+
+/// Rows of 40 elements, whose last one ends `excess` past the end of `values`.
+#[twins]
+fn sums_of_rows_with_an_overrun(excess: usize, stride: usize) -> Vec<u64> {
+    let mut starts: Vec<_> = (0..=50).map(|row| row * 40).collect();
+    starts[50] += excess;
+    let (values, mut sums) = (noise(2000), vec![0; 50]);
+    #[offload]
+    for row in 0..50 {
+        let mut sum = 0;
+        #[offload(reduce(+: sum))]
+        for k in (starts[row]..starts[row + 1]).step_by(stride) {
+            sum += values[k] as u64;
+        }
+        sums[row] = sum;
+    }
+    sums
+}
+
+#[test]
+fn a_row_is_tested_by_its_two_ends() {
+    let compare = |cases: cases::Cases<[usize; 2]>| {
+        cases.compare(
+            |[excess, stride]| sums_of_rows_with_an_overrun(excess, stride),
+            |[excess, stride]| plain_sums_of_rows_with_an_overrun(excess, stride),
+        )
+    };
+    compare(each([[0, 3], [0, 1], [2, 3]]).scheduled(&["bounds tested on entry"]));
+    compare(each([[1, 1], [3, 3], [500, 1]]).panics("index out of bounds"));
+}
