@@ -37,8 +37,7 @@ fn main() {
     offload::sync();
     println!("{structures} x {atoms} atoms in {:.1?}", start.elapsed());
 
-    let c = descriptor.coefficients(0);
-    println!("atom 0, first width: c[1,1] = {:.6}{:+.6}i", c[[0, 0, 1, 1, 0]], c[[0, 0, 1, 1, 1]]);
+    println!("atom 0, first width: c[1,1] = {:.6}", descriptor.coefficient([0, 0, 0], 1, 1));
     let power = descriptor.power.as_slice();
     for (width, row) in Basis::GOLD.widths.iter().zip(power.chunks(L)) {
         println!("atom 0, width {width:4}: {row:.4?}");

@@ -46,7 +46,7 @@ pub struct Neighbours {
 #[offload(routine)]
 fn separation(a: Point, b: Point) -> (Point, f64) {
     let d = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
-    (d, d[0] * d[0] + d[1] * d[1] + d[2] * d[2])
+    (d, d[0].mul_add(d[0], d[1].mul_add(d[1], d[2] * d[2])))
 }
 
 impl Neighbours {

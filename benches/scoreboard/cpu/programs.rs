@@ -265,17 +265,18 @@ fn spectrum_of(atoms: &[Point], h: usize, polynomials: &Array<f64, 3>, power: &m
             continue;
         }
         let r = r_sqr.sqrt();
-        let terms =
-            [0, 1].map(|part| spectrum::moments_of(d.map(|x| x / r), 0.5 + 0.5 * (PI * r / cutoff).cos(), part));
+        let (u, taper) = (d.map(|x| x / r), 0.5 + 0.5 * (PI * r / cutoff).cos());
+        let terms = [0, 1].map(|parity| -> [f64; MOMENTS] {
+            let [around, along] = spectrum::factors(u, taper, parity);
+            std::array::from_fn(|at| around[at] * along[at])
+        });
         for (sums, width) in moments.iter_mut().zip(widths) {
             let g = (-width * r_sqr).exp();
             sums.as_flattened_mut().iter_mut().zip(terms.as_flattened()).for_each(|(sum, term)| *sum += g * term);
         }
     }
     for (at, power) in power.iter_mut().enumerate() {
-        let (parts, l) = (&moments[at / L], at % L);
-        let norm_sqr = |m| parts.iter().map(|part| spectrum::coefficient(polynomials, part, l, m).powi(2)).sum::<f64>();
-        *power = 4.0 * PI / (2 * l + 1) as f64 * (norm_sqr(0) + 2.0 * (1..=l).map(norm_sqr).sum::<f64>());
+        *power = spectrum::power(polynomials, &moments[at / L][at % 2], at % L / 2, at % 2);
     }
 }
 

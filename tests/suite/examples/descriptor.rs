@@ -23,7 +23,7 @@ fn describe(basis: Basis, structures: &[Vec<Point>]) -> Descriptor {
 fn the_worked_case_agrees_with_scipy() {
     let atoms = vec![[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.5, 0.0], [0.5, -0.5, 2.0], [0.0, 0.0, -3.5]];
     let descriptor = describe(Basis { cutoff: 3.0, ..Basis::GOLD }, &[atoms]);
-    let (power, coefficients) = (&descriptor.power, descriptor.coefficients(0));
+    let power = &descriptor.power;
     let (tenth, half) = (2, 4);
     for (h, n, row) in [
         (0, tenth, [1.448639974090, 0.652301026832, 0.251881787910, 0.613212052451, 0.649927232071]),
@@ -45,7 +45,7 @@ fn the_worked_case_agrees_with_scipy() {
         (2, 1, -0.021581299751, 0.021581299751),
         (3, 2, 0.0, 0.013458304938),
     ] {
-        let c = Complex64::new(coefficients[[0, tenth, l, m, 0]], coefficients[[0, tenth, l, m, 1]]);
+        let c = descriptor.coefficient([0, 0, tenth], l, m);
         assert!((c - Complex64::new(re, im)).norm() < 1e-11, "c[{l}, {m}] = {c}");
     }
 }
