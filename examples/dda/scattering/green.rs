@@ -20,30 +20,32 @@ fn dipole_field(r: [f64; 3], a: usize, b: usize) -> Complex64 {
 }
 
 /// The transform of `alpha G` on a grid of `2n` points a side, divided by the number of points so that an inverse
-/// transform needs no scaling. The axes are kz, the component, ky and kx, with frequencies `0..=n`.
+/// transform needs no scaling. The axes are kz, the component, ky and kx, each frequency up to its middle one. With
+/// `long_rows`, each plane is one row, and the axes are a single plane, the component, kz and that row's frequency.
 #[offload]
-pub fn spectrum(n: usize, spacing: f64, alpha: Complex64) -> Array<Complex64, 4> {
+pub fn spectrum(n: usize, spacing: f64, alpha: Complex64, long_rows: bool) -> Array<Complex64, 4> {
     let m = 2 * n;
     let scale = alpha / m.pow(3) as f64;
-    let mut octant = Array::<Complex64, 4>::zeros([n + 1, COMPONENTS.len(), n + 1, n + 1]);
-    let mut grid = Array::<Complex64, 3>::zeros([m, m, m]);
+    let shape = if long_rows { [1, m, m * m] } else { [m, m, m] };
+    let [planes, rows, columns] = shape.map(|len| len / 2 + 1);
+    let mut octant = Array::<Complex64, 4>::zeros([planes, COMPONENTS.len(), rows, columns]);
+    let mut grid = Array::<Complex64, 3>::zeros(shape);
     for (component, (a, b)) in COMPONENTS.into_iter().enumerate() {
         #[offload]
-        for z in 0..m {
-            for y in 0..m {
-                for x in 0..m {
-                    let offset = |t: usize| spacing * if t < n { t as f64 } else { t as f64 - m as f64 };
-                    let between_dipoles = x + y + z > 0 && x != n && y != n && z != n;
-                    let r = [offset(x), offset(y), offset(z)];
-                    grid[[z, y, x]] = if between_dipoles { scale * dipole_field(r, a, b) } else { Complex64::ZERO };
-                }
-            }
+        for (at, value) in grid.as_mut_slice().iter_mut().enumerate() {
+            let (x, z) = (at % m, at / (m * m));
+            // In a long row, a negative offset along x borrows from y.
+            let y = (at / m + usize::from(long_rows && x > n)) % m;
+            let offset = |t: usize| spacing * if t < n { t as f64 } else { t as f64 - m as f64 };
+            let between_dipoles = x + y + z > 0 && x != n && y != n && z != n;
+            let r = [offset(x), offset(y), offset(z)];
+            *value = if between_dipoles { scale * dipole_field(r, a, b) } else { Complex64::ZERO };
         }
         fft::forward(&mut grid, &[0, 1, 2]);
         #[offload]
-        for z in 0..n + 1 {
-            for y in 0..n + 1 {
-                for x in 0..n + 1 {
+        for z in 0..planes {
+            for y in 0..rows {
+                for x in 0..columns {
                     octant[[z, component, y, x]] = grid[[z, y, x]];
                 }
             }

@@ -1,9 +1,11 @@
 //! The field that the dipoles make at each other: a convolution, done by FFT on a grid twice the size of their box.
 //!
-//! Seven eighths of that grid are padding, and it is never built. The transform along z runs only on the columns of
-//! the box, a quarter of them. The planes of constant kz are then independent, so they go a slab at a time through
-//! padding, transform, product, inverse transform and cropping. A slab is small enough to stay in the cache. If there
-//! are several, the transform along x skips the half that is padding in y. With only one, calls cost more than that half.
+//! Seven eighths of that grid are padding, so a large one is never built. The transform along z runs only on the columns
+//! of the box, a quarter of them. The planes of constant kz are then independent, so they go a slab at a time through
+//! padding, transform, product, inverse transform and cropping. A slab is small enough to stay in the cache.
+//!
+//! If the whole grid fits there, launches cost more than passes over it. It is then built whole, and each plane is
+//! transformed as one long row, which the padding makes an equally good convolution. That leaves two axes, as in a slab.
 
 use super::{Vector, green};
 use num_complex::Complex64;
@@ -15,54 +17,55 @@ const SLAB_BYTES: usize = 24 << 20;
 /// In `owners`, a place that has no dipole.
 const VACANT: u32 = u32::MAX;
 
+type Grid = Array<Complex64, 4>;
+
 /// `alpha G` for dipoles in a box of `n` cells a side, and its working storage.
 pub struct Interaction {
     n: usize,
-    /// Each unknown's flat position in the box, whose axes are z, the component, y and x.
+    /// The length of the field's axes y and x: `2n` if it is the whole grid, and otherwise `n`.
+    pub width: usize,
+    /// Each unknown's flat position in the field.
     pub sites: Array<u32>,
-    /// The inverse of `sites`.
+    /// The inverse of `sites`, for the planes of the box.
     owners: Array<u32>,
-    spectrum: Array<Complex64, 4>,
-    /// The box, padded along z.
+    spectrum: Grid,
+    /// By z, the component, y and x. It is padded along z.
     field: Vector,
-    /// A few planes of `field`, padded along y and x.
-    slab: Array<Complex64, 4>,
-    planes: usize,
-    /// The slab's, along the plane, the component and y. That along x is 1.
-    strides: [usize; 3],
+    /// A few planes of a field that is not the whole grid: by y, the plane, the component and x.
+    slab: Grid,
 }
 
-/// The component, and the cell as `[x, y, z]`, at a flat position in the box.
+/// The component, and the cell as `[x, y, z]`, at a flat position in a field.
 #[offload(routine)]
-pub fn locate(site: usize, n: usize) -> (usize, [usize; 3]) {
-    (site / (n * n) % 3, [site % n, site / n % n, site / (3 * n * n)])
+pub fn locate(site: usize, width: usize) -> (usize, [usize; 3]) {
+    (site / (width * width) % 3, [site % width, site / width % width, site / (3 * width * width)])
 }
 
 impl Interaction {
     /// Puts a dipole of polarizability `alpha` in each `occupied` cell.
+    #[offload]
     pub fn new(n: usize, spacing: f64, alpha: Complex64, occupied: impl Fn([usize; 3]) -> bool) -> Self {
-        let (mut sites, mut owners) = (Vec::new(), vec![VACANT; 3 * n.pow(3)]);
-        for (site, owner) in owners.iter_mut().enumerate().filter(|&(site, _)| occupied(locate(site, n).1)) {
-            *owner = sites.len() as u32;
-            sites.push(site as u32);
-        }
         let m = 2 * n;
         let fits =
             |planes: &usize| m.is_multiple_of(*planes) && planes * 3 * m * m * size_of::<Complex64>() <= SLAB_BYTES;
-        let planes = (1..=m).rfind(fits).unwrap_or(1);
-        let (shape, strides) = match planes < m {
-            true => ([m, planes, 3, m], [3 * m, m, planes * 3 * m]),
-            false => ([planes, 3, m, m], [3 * m * m, m * m, m]),
-        };
+        let (width, planes) = if fits(&m) { (m, 0) } else { (n, (1..m).rfind(fits).unwrap_or(1)) };
+        let unpadded = n * 3 * width * width;
+        let has_dipole = |cell: [usize; 3]| cell.iter().all(|&along| along < n) && occupied(cell);
+        let sites = (0..unpadded).filter(|&site| has_dipole(locate(site, width).1)).map(|site| site as u32);
+        let (sites, mut owners) = (Array::from(sites.collect::<Vec<_>>()), Array::filled([unpadded], VACANT));
+        // SAFETY: the sites ascend, so no two are equal.
+        #[offload(unsafe(independent))]
+        for i in 0..sites.len() {
+            owners[sites[i] as usize] = i as u32;
+        }
         Self {
             n,
-            sites: sites.into(),
-            owners: owners.into(),
-            spectrum: green::spectrum(n, spacing, alpha),
-            field: Array::zeros([m * 3 * n * n]),
-            slab: Array::zeros(shape),
-            planes,
-            strides,
+            width,
+            sites,
+            owners,
+            spectrum: green::spectrum(n, spacing, alpha, width == m),
+            field: Array::zeros([m * 3 * width * width]),
+            slab: Array::zeros([m, planes, 3, m]),
         }
     }
 
@@ -70,94 +73,95 @@ impl Interaction {
     /// product `A x` is `x[i] - field[sites[i]]`. The solvers form that in the loop which needs it, to save a pass.
     #[offload]
     pub fn radiate(&mut self, x: &Vector) -> (&Vector, &Array<u32>) {
-        let (n, in_box) = (self.n, self.owners.len());
+        let (n, width, unpadded) = (self.n, self.width, self.owners.len());
         let mut field = std::mem::take(&mut self.field);
         #[offload]
-        for site in 0..2 * in_box {
-            let owner = if site < in_box { self.owners[site] } else { VACANT };
+        for site in 0..2 * unpadded {
+            let owner = if site < unpadded { self.owners[site] } else { VACANT };
             field[site] = if owner == VACANT { Complex64::ZERO } else { x[owner as usize] };
         }
-        let mut field = field.reshape([2 * n, 3, n, n]);
-        fft::forward(&mut field, &[0]);
-        for first in (0..2 * n).step_by(self.planes) {
-            self.convolve_planes(&mut field, first);
-        }
-        fft::inverse(&mut field, &[0]);
-        self.field = field.reshape([2 * in_box]);
+        let field = if self.slab.is_empty() {
+            let mut grid = field.reshape([2 * n, 1, 3, width * width]);
+            convolve(&self.spectrum, &mut grid, 0);
+            grid
+        } else {
+            let mut columns = field.reshape([2 * n, 3, n, n]);
+            fft::forward(&mut columns, &[0]);
+            for first in (0..2 * n).step_by(self.slab.shape()[1]) {
+                self.convolve_planes(&mut columns, first);
+            }
+            fft::inverse(&mut columns, &[0]);
+            columns
+        };
+        self.field = field.reshape([2 * unpadded]);
         (&self.field, &self.sites)
     }
 
     /// Convolves one slab of `field`, from the plane `first` on, along y and x.
     #[offload]
-    fn convolve_planes(&mut self, field: &mut Array<Complex64, 4>, first: usize) {
-        let (n, m, planes, [plane_stride, c_stride, y_stride]) = (self.n, 2 * self.n, self.planes, self.strides);
+    fn convolve_planes(&mut self, field: &mut Grid, first: usize) {
+        let (n, [m, planes, ..]) = (self.n, self.slab.shape());
         #[offload]
         for plane in 0..planes {
             for c in 0..3 {
                 for y in 0..m {
                     for x in 0..m {
                         let value = if y < n && x < n { field[[first + plane, c, y, x]] } else { Complex64::ZERO };
-                        self.slab.as_mut_slice()[plane * plane_stride + c * c_stride + y * y_stride + x] = value;
+                        self.slab[[y, plane, c, x]] = value;
                     }
                 }
             }
         }
-        if planes < m {
-            fft::forward_rows(&mut self.slab, n, &[3]);
-            fft::forward(&mut self.slab, &[0]);
-            self.multiply(first);
-            fft::inverse(&mut self.slab, &[0]);
-            fft::inverse_rows(&mut self.slab, n, &[3]);
-        } else {
-            fft::forward(&mut self.slab, &[2, 3]);
-            self.multiply(first);
-            fft::inverse(&mut self.slab, &[2, 3]);
-        }
+        convolve(&self.spectrum, &mut self.slab, first);
         #[offload]
         for plane in 0..planes {
             for c in 0..3 {
                 for y in 0..n {
                     for x in 0..n {
-                        field[[first + plane, c, y, x]] =
-                            self.slab.as_slice()[plane * plane_stride + c * c_stride + y * y_stride + x];
+                        field[[first + plane, c, y, x]] = self.slab[[y, plane, c, x]];
                     }
                 }
             }
         }
     }
+}
 
-    /// Applies the tensor at each frequency of the slab. One reading of it serves four mirror images.
-    #[offload]
-    fn multiply(&mut self, first: usize) {
-        let (n, m, planes, [plane_stride, c_stride, y_stride]) = (self.n, 2 * self.n, self.planes, self.strides);
-        // SAFETY: iteration (plane, ky, kx) touches only that plane, at y = ky or m - ky and x = kx or m - kx. As
-        // ky and kx are at most m / 2, no other iteration does.
-        #[offload(collapse(3), unsafe(independent))]
-        for plane in 0..planes {
-            for ky in 0..n + 1 {
-                for kx in 0..n + 1 {
-                    let z = first + plane;
-                    let (kz, sz) = if z <= n { (z, 1.0) } else { (m - z, -1.0) };
-                    let g = |component: usize| self.spectrum[[kz, component, ky, kx]];
-                    let (xx, yy, zz, xy, xz, yz) = (g(0), g(1), g(2), g(3), g(4), g(5));
-                    for image in 0..4 {
-                        let (flip_y, flip_x) = (image >= 2, image % 2 == 1);
-                        // The frequencies 0 and n are their own images.
-                        if (flip_y && (ky == 0 || ky == n)) || (flip_x && (kx == 0 || kx == n)) {
-                            continue;
-                        }
-                        let (y, sy) = if flip_y { (m - ky, -1.0) } else { (ky, 1.0) };
-                        let (x, sx) = if flip_x { (m - kx, -1.0) } else { (kx, 1.0) };
-                        let at = |c: usize| plane * plane_stride + c * c_stride + y * y_stride + x;
-                        let px = self.slab.as_slice()[at(0)] * sx;
-                        let py = self.slab.as_slice()[at(1)] * sy;
-                        let pz = self.slab.as_slice()[at(2)] * sz;
-                        self.slab.as_mut_slice()[at(0)] = (xx * px + xy * py + xz * pz) * sx;
-                        self.slab.as_mut_slice()[at(1)] = (xy * px + yy * py + yz * pz) * sy;
-                        self.slab.as_mut_slice()[at(2)] = (xz * px + yz * py + zz * pz) * sz;
+/// Convolves the planes from `first` on. `grid` is by row, plane, component and column, and half of its rows are padding.
+#[offload]
+fn convolve(spectrum: &Grid, grid: &mut Grid, first: usize) {
+    let [rows, planes, _, columns] = grid.shape();
+    let (n, rows_are_z) = (rows / 2, columns > rows);
+    fft::forward_rows(grid, n, &[3]);
+    fft::forward(grid, &[0]);
+    // One reading of the tensor serves four mirror images.
+    // SAFETY: iteration (plane, ka, kb) touches only that plane, in row ka or rows - ka and column kb or columns - kb.
+    // As ka and kb go only halfway, no other iteration does.
+    #[offload(collapse(3), unsafe(independent))]
+    for plane in 0..planes {
+        for ka in 0..n + 1 {
+            for kb in 0..columns / 2 + 1 {
+                let z = first + plane;
+                let (kz, plane_sign) = if z <= n { (z, 1.0) } else { (rows - z, -1.0) };
+                let g = |component: usize| spectrum[[kz, component, ka, kb]];
+                let (xx, yy, zz, xy, xz, yz) = (g(0), g(1), g(2), g(3), g(4), g(5));
+                for image in 0..4 {
+                    let (flip_a, flip_b) = (image >= 2, image % 2 == 1);
+                    // The first and the middle frequencies are their own images.
+                    if (flip_a && (ka == 0 || ka == n)) || (flip_b && (kb == 0 || 2 * kb == columns)) {
+                        continue;
                     }
+                    let (a, row_sign) = if flip_a { (rows - ka, -1.0) } else { (ka, 1.0) };
+                    let (b, sx) = if flip_b { (columns - kb, -1.0) } else { (kb, 1.0) };
+                    let (sy, sz) = if rows_are_z { (sx, row_sign) } else { (row_sign, plane_sign) };
+                    let p = |c: usize| grid[[a, plane, c, b]];
+                    let (px, py, pz) = (p(0) * sx, p(1) * sy, p(2) * sz);
+                    grid[[a, plane, 0, b]] = (xx * px + xy * py + xz * pz) * sx;
+                    grid[[a, plane, 1, b]] = (xy * px + yy * py + yz * pz) * sy;
+                    grid[[a, plane, 2, b]] = (xz * px + yz * py + zz * pz) * sz;
                 }
             }
         }
     }
+    fft::inverse(grid, &[0]);
+    fft::inverse_rows(grid, n, &[3]);
 }

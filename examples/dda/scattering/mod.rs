@@ -60,8 +60,8 @@ pub struct Scatterer {
 
 /// The component, and the position relative to the centre, of the unknown at `site`.
 #[offload(routine)]
-fn place(site: u32, n: usize, spacing: f64) -> (usize, [f64; 3]) {
-    let ((component, cell), centre) = (locate(site as usize, n), (n - 1) as f64 / 2.0);
+fn place(site: u32, width: usize, n: usize, spacing: f64) -> (usize, [f64; 3]) {
+    let ((component, cell), centre) = (locate(site as usize, width), (n - 1) as f64 / 2.0);
     let along = |axis: usize| spacing * (cell[axis] as f64 - centre);
     (component, [along(0), along(1), along(2)])
 }
@@ -76,7 +76,7 @@ impl Scatterer {
         let (mut incident, scale) = (Vector::zeros([interaction.sites.len()]), alpha.sqrt());
         #[offload]
         for i in 0..incident.len() {
-            let (component, r) = place(interaction.sites[i], n, spacing);
+            let (component, r) = place(interaction.sites[i], interaction.width, n, spacing);
             incident[i] = if component == 1 { scale * Complex64::new(r[2].cos(), r[2].sin()) } else { Complex64::ZERO };
         }
         Self { sphere, alpha, interaction, incident }
@@ -131,7 +131,7 @@ impl Scatterer {
         let mut moment = [Complex64::ZERO; 3];
         #[offload(reduce(+: moment))]
         for i in 0..x.len() {
-            let (component, r) = place(self.interaction.sites[i], n, spacing);
+            let (component, r) = place(self.interaction.sites[i], self.interaction.width, n, spacing);
             let phase = w[0] * r[0] + w[1] * r[1] + w[2] * r[2];
             moment[component] += x[i] * Complex64::new(phase.cos(), -phase.sin());
         }
