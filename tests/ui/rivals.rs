@@ -33,6 +33,10 @@ case!(on_an_option: fn is_some(self) -> bool { true } for Option<u8>;
     fn run(v: &[Option<u8>]) { #[offload] for &x in v { x.is_some(); } });
 case!(on_a_slice: fn first(self) -> f64 { 1.0 } for &mut [f64];
     fn run(v: &mut [f64]) { #[offload] for row in v.chunks_mut(2) { row.first(); } });
+case!(in_a_reduction: fn mul_add(self, _: f64, _: f64) -> f64 { 1.0 } for &f64;
+    fn run(v: &[f64], mut s: f64) { #[offload(reduce(+: s))] for x in v { s = x.mul_add(2.0, s); } });
+case!(in_an_extreme: fn max(self, _: f64) -> f64 { 1.0 } for &f64;
+    fn run(v: &[f64], mut m: f64) { #[offload(reduce(max: m))] for x in v { m = x.max(m); } });
 
 trait Root {
     fn sqrt(&self) -> f64;

@@ -138,6 +138,7 @@ impl<'a> Lowering<'a> {
                 [&term.value].into_iter().chain(&term.chained).chain(&term.factor).map(|value| self.node(value)),
             )
         };
+        let are_receivers: Vec<_> = terms.iter().map(|term| term.is_receiver).collect();
         let terms: Vec<_> = terms.iter().map(|term| (nodes(term), term.subtracts, term.apply.clone())).collect();
         if !target.is_outermost {
             if is_offer {
@@ -154,10 +155,11 @@ impl<'a> Lowering<'a> {
             let (total, value, place) = (names::generated("total"), names::generated("value"), place(parts));
             // All values come first, since each may read a scan's value from before the update.
             let held: Vec<_> = (0..terms.len()).map(|at| names::generated(format!("term{at}"))).collect();
-            let values = terms.iter().map(|term| {
+            let values = terms.iter().zip(&are_receivers).map(|(term, &is_receiver)| {
                 let operands = term.0.iter().map(|operand| &parts[operand]);
                 match op {
                     Reduction::And => quote!(#((#operands))&&*),
+                    Reduction::Min | Reduction::Max if is_receiver => quote!(*::core::borrow::Borrow::borrow(&(#(#operands)*))),
                     Reduction::Sum if term.0.len() > 1 => quote!((#(#operands),*)),
                     _ => quote!(#((#operands))||*),
                 }

@@ -317,7 +317,8 @@ impl<'a> Lowering<'a> {
             _ => return Kind::Deref(operand),
         };
         let slot = (!self.is_primitive(&unary.expr)).then(|| {
-            let (probe, rt) = (self.tie(&unary.expr), self.rt.clone());
+            // rustc expects the operand to have the type of the result, which a reference does not.
+            let (probe, rt) = (self.result(&unary.expr), self.rt.clone());
             self.operator_slot(span, name, &probe, quote!(#rt::NO_ARGUMENTS))
         });
         if name == "not" { Kind::Not(operand, slot) } else { Kind::Neg(operand, slot) }

@@ -29,6 +29,8 @@ pub(super) struct Term<'a> {
     /// What `mul_add` multiplies `value` by.
     pub factor: Option<&'a Expr>,
     pub subtracts: bool,
+    /// Whether `value` is the receiver of a method, and so may be a reference.
+    pub is_receiver: bool,
     /// How the host applies `value` to `*total`.
     pub apply: TokenStream,
 }
@@ -36,7 +38,14 @@ pub(super) struct Term<'a> {
 impl<'a> Term<'a> {
     /// A value that the runtime compares or combines itself.
     pub fn offered(value: &'a Expr) -> Self {
-        Self { value, chained: Vec::new(), factor: None, subtracts: false, apply: TokenStream::new() }
+        Self {
+            value,
+            chained: Vec::new(),
+            factor: None,
+            subtracts: false,
+            is_receiver: false,
+            apply: TokenStream::new(),
+        }
     }
 }
 
@@ -59,6 +68,25 @@ fn operands(total: &Expr, value: &Expr) -> [TokenStream; 2] {
         quote::quote_spanned!(first=> *#total),
         names::call_between(ends, quote!(::core::convert::identity), quote!(#value)),
     ]
+}
+
+/// If `expr` calls `mul_add`: its product, and what that is added to.
+fn fused(expr: &Expr) -> Option<(Term<'_>, &Expr)> {
+    let (total, value) = (names::generated("total"), names::generated("value"));
+    let (operands, applied): (Vec<_>, _) = match bare(expr) {
+        Expr::MethodCall(syn::ExprMethodCall { receiver, method, args, .. }) if method == "mul_add" => {
+            ([&**receiver].into_iter().chain(args).collect(), quote!(#value.0.#method(#value.1, *#total)))
+        }
+        Expr::Call(syn::ExprCall { func, args, .. })
+            if last_name(func).is_some_and(|name| name == "mul_add")
+                && matches!(bare(func), Expr::Path(path) if is_associated(path)) =>
+        {
+            (args.iter().collect(), quote!(#func(#value.0, #value.1, *#total)))
+        }
+        _ => return None,
+    };
+    let [first, factor, rest] = operands[..] else { return None };
+    Some((Term { factor: Some(factor), apply: quote!(*#total = #applied), ..Term::offered(first) }, rest))
 }
 
 fn is_lazy(expr: &Expr) -> bool {
@@ -238,14 +266,16 @@ impl<'a> Lowering<'a> {
             }
             Expr::MethodCall(call) => {
                 let probe = self.see(&call.receiver);
+                self.refuse_rivals(call, &probe);
                 self.require_provider(combining, call, &probe);
                 if let [factor, total] = Vec::from_iter(&call.args)[..] {
                     self.callee(combining, &call.method, &[factor, total], false, |_, _| quote!(#probe));
+                    self.check_regrouping(anchor(combining), &probe, None, true);
                 }
                 None
             }
             Expr::Call(call) if let Expr::Path(function) = bare(&call.func) => Some(if is_associated(function) {
-                self.associated(combining, call, function, &[&call.args[0], &call.args[1]])
+                self.associated(combining, call, function, &Vec::from_iter(&call.args))
             } else {
                 self.free_as(combining, call, function, !is_routine)
             }),
@@ -277,16 +307,11 @@ impl<'a> Lowering<'a> {
             found.repeats.push(expr);
             return true;
         }
-        if let Expr::MethodCall(syn::ExprMethodCall { receiver, method, args, .. }) = bare(expr)
-            && let [factor, rest] = Vec::from_iter(args)[..]
-            && method == "mul_add"
-            && self.targets[updated.id as usize].ir.op == Reduction::Sum
-            && self.same(rest, updated.place)
+        if self.targets[updated.id as usize].ir.op == Reduction::Sum
+            && let Some((term, rest)) = fused(expr)
+            && self.combines(updated, rest, found)
         {
-            let (total, value) = (names::generated("total"), names::generated("value"));
-            let apply = quote!(*#total = #value.0.#method(#value.1, *#total));
-            found.repeats.push(rest);
-            found.terms.push(Term { factor: Some(factor), apply, ..Term::offered(receiver) });
+            found.terms.push(term);
             found.operators.push((bare(expr), true));
             return true;
         }
@@ -337,7 +362,8 @@ impl<'a> Lowering<'a> {
             _ => unreachable!("nothing else combines"),
         };
         let total = names::generated("total");
-        found.terms.push(Term { subtracts, apply: quote!(*#total = #applied), ..Term::offered(other) });
+        let is_receiver = flipped && matches!(bare(expr), Expr::MethodCall(_));
+        found.terms.push(Term { subtracts, is_receiver, apply: quote!(*#total = #applied), ..Term::offered(other) });
         found.operators.push((bare(expr), flipped));
         true
     }

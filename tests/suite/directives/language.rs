@@ -176,3 +176,15 @@ fn fields_with_no_bytes(n: usize) -> impl Debug {
     }
     items
 }
+
+#[twins(once())]
+fn unary_operators_take_references(n: usize) -> impl Debug {
+    let x: Vec<_> = noise(n).iter().map(|&x| (x % 1009) as i32).collect();
+    let mut y = vec![0; n];
+    #[offload]
+    for (x, y) in x.iter().zip(&mut y) {
+        *y = -x;
+        *y ^= 7.max(!x);
+    }
+    y
+}

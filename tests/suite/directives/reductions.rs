@@ -183,7 +183,7 @@ fn mul_add_adds_to_a_sum(n: usize) -> impl Debug {
     let (mut dot, mut moments, mut bins, mut wave) = (0.5, [1.0; 3], vec![0.0; 70], Complex64::ONE);
     #[offload(reduce(+: dot, moments, bins, wave))]
     for (i, value) in x.iter().enumerate() {
-        dot = value.mul_add(x[n - 1 - i], dot);
+        dot = value.mul_add(x[n - 1 - i], f64::mul_add(-value, 0.5, dot + 1.0));
         for k in 0..3 {
             moments[k] = (k as f64).mul_add(*value, moments[k]);
         }
@@ -203,4 +203,17 @@ fn mul_add_rounds_once(n: usize) -> impl Debug {
         sum = x[i].mul_add(x[i], sum);
     }
     sum
+}
+
+#[twins(once())]
+fn a_reference_may_be_the_receiver_of_an_update(n: usize) -> impl Debug {
+    let (x, words) = (reals(n), noise(n));
+    let (mut most, mut sum, mut least) = (0.0, 0, u8::MAX);
+    #[offload(reduce(max: most), reduce(+: sum), reduce(min: least))]
+    for (x, word) in x.iter().zip(&words) {
+        most = x.max(most);
+        sum = word.wrapping_add(sum);
+        least = 200.min(least);
+    }
+    (most, sum, least)
 }
