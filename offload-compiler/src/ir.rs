@@ -43,6 +43,8 @@ pub struct Program {
     pub refused: Vec<ArrayId>,
     /// Without types: the captures that are iterated over as containers, and may turn out to be ranges.
     pub possible_ranges: Vec<ArrayId>,
+    /// Without types: the calls that are lent something as `&mut`.
+    pub lending_calls: Vec<Location>,
     /// Why this can only run on the host, or as a launch for each loop if it is a region.
     pub obstacle: Option<String>,
 }

@@ -39,3 +39,10 @@ impl Problem {
         self
     }
 }
+
+/// The help for a call that is lent all of the array `name`.
+pub(crate) fn lend_a_part(name: &str) -> String {
+    format!(
+        "a call may write all that it is lent: pass this iteration's part, as in `&mut {name}[i]` or `&mut {name}[start..end]`"
+    )
+}

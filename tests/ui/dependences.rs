@@ -146,4 +146,10 @@ fn a_header_that_is_no_range(counts: &mut [u32]) {
     for bin in bins() { counts[bin] += 1; }
 }
 
+#[offload]
+fn a_whole_slice_is_lent(mut sliced: Vec<u32>) {
+    #[offload]
+    for _ in 0..300 { bump(&mut sliced[..]); }
+}
+
 fn main() {}

@@ -3,7 +3,7 @@
 
 use super::polynomial::{Atom, Polynomial, Polynomials};
 use crate::ir::{ArrayId, For, Independence, Op, Operand, Program, Root, Step, Stmt, Storage};
-use crate::problem::{Location, Problem};
+use crate::problem::{Location, Problem, lend_a_part};
 use crate::schedule::nest::perfect_inner;
 use crate::walk::{self, Touch};
 use std::collections::BTreeSet;
@@ -115,6 +115,7 @@ fn check_array(
                 "every iteration writes the same elements of `{name}`, since this index does not depend on the loop's variable"
             ),
         );
+        let problem = if program.lending_calls.contains(&write.at) { problem.help(lend_a_part(name)) } else { problem };
         let has_inner_loops = !walk::parallel_loops(&code.body).is_empty();
         let steps =
             "if the outer loop steps through time, remove its `#[offload]`, or write `#[offload(region)]` there";

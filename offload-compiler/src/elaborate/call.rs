@@ -237,6 +237,7 @@ impl<'a> Elaborator<'a> {
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         args.into_iter().for_each(|arg| self.lend(arg, false, &mut inputs, &mut outputs));
         let result = Value::Data(self.define(Ty::Unknown, Op::Builtin(name.into(), inputs)));
+        self.program.lending_calls.extend((!outputs.is_empty()).then_some(self.at));
         for output in outputs {
             self.borrow_mut(&output);
             self.each_place(output, |this, place| this.assign(place, result.clone()));

@@ -6,7 +6,7 @@
 use super::Elaborator;
 use super::builder::{SIZE, ZERO};
 use crate::ir::{ArrayId, BinOp, Block, FoldId, Label, Op, Operand, Order, Origin, Root, Statement, Step, Stmt, VarId};
-use crate::problem::{Location, Problem};
+use crate::problem::{Location, Problem, lend_a_part};
 use crate::walk::{self, Touch};
 use std::collections::HashMap;
 
@@ -64,6 +64,11 @@ impl Elaborator<'_> {
             let help = format!("write `#[offload(scan(+: {name}))]`");
             self.program.refused.push(array);
             Problem::new(read_at, message).help(help)
+        } else if self.program.lending_calls.contains(&written_at) {
+            Problem::new(written_at, format!("every iteration lends all of `{name}` as `&mut`, but iterations run in any order"))
+                .help(lend_a_part(name))
+                .help(format!("if each iteration has its own `{name}`, declare it in the loop"))
+                .help(format!("to combine a value from each iteration, return it from the call, and write `#[offload(reduce(+: {name}))]`"))
         } else {
             carried(name, read_at, written_at, suggested_operator(body, var))
         };

@@ -60,6 +60,12 @@ impl Scheduler<'_> {
         self.launch.schedule.threads = self.region_threads(&loops);
         let mut blocks = 1;
         for code in loops {
+            let is_through_pointer = |root: &Root| matches!(root, Root::Pointee(..));
+            if nest::written(&code.body).iter().any(is_through_pointer) {
+                return Err(Refusal::Unsuited(
+                    "one of its loops writes through a reference that is chosen while it runs".into(),
+                ));
+            }
             if !self.keeps_to_itself(code, None) || self.needs_copies(code).is_some() {
                 return Err(Refusal::Unsuited(
                     "one of its loops fills an array that the region declares, or sums floats into an array".into(),
