@@ -57,8 +57,8 @@ const CONTROL: &[&str] = &[
 /// These need the whole of the arrays.
 #[rustfmt::skip]
 const WHOLE: &[&str] = &[
-    "std::mem::swap(&mut p, &mut q);",
-    "std::mem::swap(&mut u, &mut v);",
+    "std::mem::swap(&mut p, &mut q); _ = p.len();",
+    "std::mem::swap(&mut u, &mut v); _ = u.len();",
     "#[offload]\nfor r in 0..rows { for c in 0..cols { $a[r * cols + c] ^= $b[c * rows + r] as $A; } }",
     "#[offload]\nfor r in 0..rows { for c in 0..cols { $a[r * cols + c] = stir(s, $b[r * cols + c] as u64) as $A; } }",
     "#[offload]\nfor c in 0..cols { for r in 1..rows { $a[r * cols + c] ^= $b[(r - 1) * cols + c] as $A; } }",
