@@ -88,7 +88,7 @@ pub fn closure(
         .map(|(target, id)| (target.ir.name.clone(), (state_name(id), names::generated(format!("ration{id}")))))
         .unzip();
     // The runtime compiles a closure once for each kind of processor, by inlining it.
-    let inlined = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
+    let inlined = names::inlined();
     let scans = if running.is_empty() {
         quote!(Absent)
     } else if first_pass::leave_out(code, &lowering.nodes, pass, &mut lowering.host) {

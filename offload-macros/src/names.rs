@@ -174,3 +174,8 @@ pub fn std_function(name: &Ident) -> Option<(TokenStream, TokenStream)> {
     };
     Some((quote!(::core::#module::#name), ty))
 }
+
+/// The attribute that inlines a function or a closure, except in a build that may be debugged.
+pub fn inlined() -> TokenStream {
+    quote!(#[cfg_attr(not(debug_assertions), inline(always))])
+}

@@ -33,7 +33,11 @@ pub fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
             );
             TokenStream::new()
         }
-        Item::Fn(function) => free(function, errors),
+        Item::Fn(function) => {
+            let linked = free(function, errors);
+            inline_on_host(&mut function.attrs);
+            linked
+        }
         Item::Impl(block) => {
             let header = ItemImpl {
                 items: block.items.iter().filter(|item| matches!(item, ImplItem::Type(_))).cloned().collect(),
@@ -47,6 +51,7 @@ pub fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
                 let conditions = own.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
                 linked.extend(quote!(#(#conditions)* #unlinted const _: () = { #impls };));
                 calls.push((own.sig.ident.clone(), callees));
+                inline_on_host(&mut own.attrs);
             }
             // In a trait's impl, a method's own name more likely means the inherent method.
             if header.trait_.is_none() {
@@ -55,6 +60,16 @@ pub fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
             linked
         }
         _ => TokenStream::new(),
+    }
+}
+
+/// Only what is inlined gets its loop's vector instructions. An attribute that may say otherwise has the last word.
+fn inline_on_host(attributes: &mut Vec<syn::Attribute>) {
+    let is_neutral =
+        |path: &syn::Path| ["doc", "allow", "expect", "must_use", "cfg"].iter().any(|name| path.is_ident(name));
+    if attributes.iter().all(|attribute| is_neutral(attribute.path())) {
+        let inlined = names::inlined();
+        attributes.push(syn::parse_quote!(#inlined));
     }
 }
 
