@@ -6,7 +6,7 @@
 //! The first trip runs whole, ahead of the loop, and the later trips leave out what would only repeat it. Nothing runs
 //! earlier than it did, so no load gets ahead of the check that guards it.
 
-use crate::ir::{ArrayId, BinOp, Block, For, Op, Operand, Origin, Program, Root, Statement, Stmt, VarId};
+use crate::ir::{ArrayId, BinOp, Block, For, Op, Operand, Origin, Program, Root, Statement, Stmt};
 use crate::schedule::{Schedule, nest};
 use crate::ty::{Prim, Ty};
 use crate::walk::{self, Touch};
@@ -64,9 +64,7 @@ fn results(statement: &Statement) -> HashSet<Root> {
 }
 
 fn uses(statement: &Statement) -> HashSet<Root> {
-    let mut roots = HashSet::new();
-    walk::each(slice::from_ref(statement), &mut |inner| roots.extend(inner.stmt.uses().into_iter().map(Root::Var)));
-    roots
+    walk::used(slice::from_ref(statement)).into_iter().map(Root::Var).collect()
 }
 
 /// The statements that the trips after the first still need, if that spares them an access to an array.
@@ -114,7 +112,7 @@ fn peel(program: &mut Program, original: &Statement, code: &For, later: Block) -
     }
     let here = |stmt| Statement { at: original.at, stmt };
     let mut unless_zero = |operand: Operand, then: Block| {
-        let test: VarId = program.add_var("", Ty::Prim(Prim::Bool), false, Origin::Local);
+        let test = program.add_var("", Ty::Prim(Prim::Bool), false, Origin::Local);
         let is_not_zero = Op::Binary(BinOp::Ne, operand, Operand::size(0));
         vec![here(Stmt::Let(test, is_not_zero)), here(Stmt::If(Operand::Var(test), then, Vec::new()))]
     };

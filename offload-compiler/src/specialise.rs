@@ -27,11 +27,7 @@ pub(crate) fn specialise(mut program: Program, schedule: &Schedule) -> Program {
     }
     let mut live: HashSet<VarId> =
         program.arrays.iter().flat_map(|array| &array.extents).filter_map(|extent| extent.var()).collect();
-    for fold in &program.folds {
-        [&fold.init, &fold.merge]
-            .into_iter()
-            .for_each(|block| walk::each(block, &mut |statement| live.extend(statement.stmt.uses())));
-    }
+    live.extend(program.folds.iter().flat_map(|fold| [&fold.init, &fold.merge]).flat_map(|block| walk::used(block)));
     let stages = walk::parallel_loops(&body).into_iter().flat_map(|code| &code.parallel).flat_map(|it| &it.stages);
     live.extend(stages.flat_map(|(_, stage)| &stage.trips).map(|trips| trips.0));
     for shared in &schedule.loops {
@@ -119,8 +115,7 @@ fn drop_overwritten_stores(block: &mut Block) {
 /// Removes what nothing observes. `live` holds the variables that are used outside `body`.
 fn prune(program: &Program, body: &mut Block, live: HashSet<VarId>) {
     loop {
-        let (mut used, mut removed) = (live.clone(), false);
-        walk::each(body, &mut |statement| used.extend(statement.stmt.uses()));
+        let (used, mut removed) = (&live | &walk::used(body), false);
         fn sweep(program: &Program, block: &mut Block, used: &HashSet<VarId>, removed: &mut bool) {
             let dead = |var: VarId| !used.contains(&var) && program[var].origin == Origin::Local;
             block.retain_mut(|statement| {

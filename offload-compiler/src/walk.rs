@@ -1,6 +1,7 @@
 //! Traversals of the core IR.
 
-use crate::ir::{Block, For, Label, Op, Operand, Place, Root, Statement, Step, Stmt, VarId};
+use crate::ir::{ArrayId, Block, For, Label, Op, Operand, Place, Root, Statement, Step, Stmt, VarId};
+use std::collections::HashSet;
 
 /// How a statement touches a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +38,18 @@ pub(crate) fn each_block_mut(block: &mut Block, visit: &mut impl FnMut(&mut Bloc
 
 pub(crate) fn any(block: &[Statement], test: &mut impl FnMut(&Stmt) -> bool) -> bool {
     block.iter().any(|statement| test(&statement.stmt) || statement.stmt.blocks().any(|inner| any(inner, test)))
+}
+
+/// The variables whose values `block` uses.
+pub(crate) fn used(block: &[Statement]) -> HashSet<VarId> {
+    let mut vars = HashSet::new();
+    each(block, &mut |statement| vars.extend(statement.stmt.uses()));
+    vars
+}
+
+/// Whether `block` exchanges `array` with another.
+pub(crate) fn swaps(block: &[Statement], array: ArrayId) -> bool {
+    any(block, &mut |stmt| matches!(stmt, Stmt::Swap(a, b) if array == *a || array == *b))
 }
 
 /// The labels outside `block` that it can jump to.

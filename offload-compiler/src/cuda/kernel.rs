@@ -164,10 +164,7 @@ impl<'a> Emitter<'a> {
                 let line = format!("u64 {} = 0;", self.variable(cursor));
                 self.line(line);
                 values.push((Output::Pushed(array), cursor));
-            } else if walk::any(
-                &program.body,
-                &mut |stmt| matches!(stmt, Stmt::Swap(a, b) if array == *a || array == *b),
-            ) {
+            } else if walk::swaps(&program.body, array) {
                 swapped.push(array);
             }
         }

@@ -18,9 +18,8 @@ struct Footprint {
 
 impl Footprint {
     fn of(block: &[Statement]) -> Self {
-        let mut this = Self { reads: HashSet::new(), writes: nest::declared(block) };
+        let mut this = Self { reads: walk::used(block), writes: nest::declared(block) };
         walk::each(block, &mut |statement| {
-            this.reads.extend(statement.stmt.uses());
             this.writes.extend(
                 statement.stmt.touch().filter(|(_, touch)| touch.writes()).and_then(|(place, _)| place.root_var()),
             );

@@ -126,13 +126,11 @@ impl Scheduler<'_> {
             passes += kinds.count() * if repeats { LIKELY_REPEATS } else { 1 };
         }
         let first = *firsts.first()?;
-        let is_swapped =
-            walk::any(&program.body, &mut |stmt| matches!(stmt, Stmt::Swap(a, b) if [*a, *b].contains(&array)));
         let is_own = firsts.len() == facts.accesses.iter().filter(of_array).count()
             && firsts.iter().all(|&other| other == first)
             && matches!(program[array].storage, Storage::Capture(_))
             && (1..=super::streams::LARGEST_ELEMENT).contains(&program[array].element.size());
-        (is_own && !is_swapped && passes > 2).then_some(Keeping { first, passes })
+        (is_own && !walk::swaps(&program.body, array) && passes > 2).then_some(Keeping { first, passes })
     }
 
     /// The element that the grid's first thread touches first, if the others follow on from it in turn.

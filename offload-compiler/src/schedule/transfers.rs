@@ -1,7 +1,7 @@
 //! What each array needs on the device.
 
 use super::{Bins, Schedule};
-use crate::ir::{ArrayId, Program, Stmt, Storage};
+use crate::ir::{ArrayId, Program, Storage};
 use crate::survey::{Access, Facts, Interval};
 use crate::walk::{self, Touch};
 use std::ops::Range;
@@ -39,8 +39,7 @@ pub(super) fn plan(program: &Program, facts: &Facts, schedule: &Schedule) -> (Ve
                 .map_or(0..0, |span| span.lo as usize..span.hi as usize + 1)
         };
         let has_copies = schedule.bins.iter().any(|bins| bins.0 == array && matches!(bins.1, Bins::Copies(_)));
-        let all_of_it = schedule.bins.iter().any(|bins| bins.0 == array)
-            || walk::any(&program.body, &mut |stmt| matches!(stmt, Stmt::Swap(a, b) if array == *a || array == *b));
+        let all_of_it = schedule.bins.iter().any(|bins| bins.0 == array) || walk::swaps(&program.body, array);
         let everything = 0..(whole.hi + 1) as usize;
         let (range, written) = match program[array].storage {
             Storage::Pushed(_, fold) => {

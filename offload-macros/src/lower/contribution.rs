@@ -10,7 +10,27 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::Expr;
 
+/// A [`Term`] as the host's closure needs it.
+struct HostTerm {
+    operands: Vec<Node>,
+    is_fused: bool,
+    is_receiver: bool,
+    subtracts: bool,
+    apply: TokenStream,
+}
+
 impl<'a> Lowering<'a> {
+    fn host_term(&self, term: &Term) -> HostTerm {
+        let operands = [&term.value].into_iter().chain(&term.chained).chain(&term.factor);
+        HostTerm {
+            operands: operands.map(|operand| self.node(operand)).collect(),
+            is_fused: term.factor.is_some(),
+            is_receiver: term.is_receiver,
+            subtracts: term.subtracts,
+            apply: term.apply.clone(),
+        }
+    }
+
     /// The indices within an updated place, and how the host spells it once they are rewritten.
     pub(super) fn host_place(&self, updated: &Updated) -> (Vec<Node>, impl Fn(&Parts) -> TokenStream + use<>) {
         let steps: Vec<_> = updated
@@ -133,16 +153,10 @@ impl<'a> Lowering<'a> {
         let (rt, state, spec, target) =
             (self.rt.clone(), state_name(updated.id), spec_name(updated.id), &self.targets[updated.id as usize]);
         let (op, is_part, (indices, place)) = (target.ir.op, !updated.path.is_empty(), self.host_place(updated));
-        let nodes = |term: &Term| {
-            Vec::from_iter(
-                [&term.value].into_iter().chain(&term.chained).chain(&term.factor).map(|value| self.node(value)),
-            )
-        };
-        let are_receivers: Vec<_> = terms.iter().map(|term| term.is_receiver).collect();
-        let terms: Vec<_> = terms.iter().map(|term| (nodes(term), term.subtracts, term.apply.clone())).collect();
+        let terms: Vec<_> = terms.iter().map(|term| self.host_term(term)).collect();
         if !target.is_outermost {
             if is_offer {
-                let (value, place) = (terms[0].0[0], self.node(updated.place));
+                let (value, place) = (terms[0].operands[0], self.node(updated.place));
                 self.host.change(self.node(expr), vec![value, place], move |_, parts| {
                     let (value, place) = (&parts[&value], &parts[&place]);
                     Expr::Verbatim(quote!(#rt::host::offer(#value, &mut #place, &#spec)))
@@ -150,22 +164,22 @@ impl<'a> Lowering<'a> {
             }
             return kind;
         }
-        let wanted = indices.into_iter().chain(terms.iter().flat_map(|term| term.0.clone())).collect();
+        let wanted = indices.into_iter().chain(terms.iter().flat_map(|term| term.operands.clone())).collect();
         self.host.change(self.node(expr), wanted, move |_, parts| {
             let (total, value, place) = (names::generated("total"), names::generated("value"), place(parts));
             // All values come first, since each may read a scan's value from before the update.
             let held: Vec<_> = (0..terms.len()).map(|at| names::generated(format!("term{at}"))).collect();
-            let values = terms.iter().zip(&are_receivers).map(|(term, &is_receiver)| {
-                let operands = term.0.iter().map(|operand| &parts[operand]);
+            let values = terms.iter().map(|term| {
+                let operands = term.operands.iter().map(|operand| &parts[operand]);
                 match op {
                     Reduction::And => quote!(#((#operands))&&*),
-                    Reduction::Min | Reduction::Max if is_receiver => quote!(*::core::borrow::Borrow::borrow(&(#(#operands)*))),
-                    Reduction::Sum if term.0.len() > 1 => quote!((#(#operands),*)),
+                    Reduction::Min | Reduction::Max if term.is_receiver => quote!(*::core::borrow::Borrow::borrow(&(#(#operands)*))),
+                    _ if term.is_fused => quote!((#(#operands),*)),
                     _ => quote!(#((#operands))||*),
                 }
             });
-            let calls = terms.iter().zip(&held).map(|((operands, subtracts, apply), held)| match op {
-                Reduction::Sum if operands.len() > 1 => quote!({ let (#value, #total) = (#held, &mut #place); #apply; }),
+            let calls = terms.iter().zip(&held).map(|(HostTerm { is_fused, subtracts, apply, .. }, held)| match op {
+                _ if *is_fused => quote!({ let (#value, #total) = (#held, &mut #place); #apply; }),
                 _ if is_offer || matches!(op, Reduction::Min | Reduction::Max) => quote!(#rt::host::offer(#held, &mut #place, &#spec)),
                 _ if is_part => quote!(#rt::host::contribute_to(#held, &mut #place, &mut #state.tally, &#spec, #subtracts, |#total, #value| #apply)),
                 Reduction::Routine => quote!(#rt::host::compose(&mut #state, #held, |#total, #value| #apply)),
