@@ -90,6 +90,19 @@ pub fn at_full_size() -> bool {
     on_gpu() && !is_slow()
 }
 
+/// Runs `work` on this many threads at once. They take turns under racecheck, which loses track of such launches.
+pub fn side_by_side(threads: usize, work: impl Fn() + Sync) {
+    let take_turns = env::var_os("OFFLOAD_TEST_IN_TURN").is_some();
+    thread::scope(|scope| {
+        for _ in 0..threads {
+            let thread = scope.spawn(&work);
+            if take_turns {
+                thread.join().unwrap();
+            }
+        }
+    });
+}
+
 /// Fails unless `work` moves no more than these bytes to the GPU and to the host.
 #[track_caller]
 pub fn moves_at_most<R>(to_device: u64, to_host: u64, work: impl FnOnce() -> R) -> R {

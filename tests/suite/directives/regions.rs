@@ -341,10 +341,8 @@ fn from_several_threads_at_once() {
         }
         (total, digest(u.iter().map(|&v| v.into())))
     }
-    std::thread::scope(|scope| {
-        for _ in 0..6 {
-            scope.spawn(|| once().and([9001; 3]).and_at_full_size([1_000_003; 3]).compare(relaxed, plain_relaxed));
-        }
+    crate::support::side_by_side(6, || {
+        once().and([9001; 3]).and_at_full_size([1_000_003; 3]).compare(relaxed, plain_relaxed)
     });
 }
 

@@ -2,7 +2,7 @@
 
 use super::cases::panic_of;
 use super::*;
-use crate::support::{at_full_size, emulator_counter, in_own_process, on_gpu, passes_on_emulator};
+use crate::support::{at_full_size, emulator_counter, in_own_process, on_gpu, passes_on_emulator, side_by_side};
 use offload::stats;
 
 #[offload]
@@ -114,7 +114,7 @@ fn sixteen_threads_soak_with_panics_mixed_in() {
     let launches = if at_full_size() { 1_000_000 } else { 3200 };
     let outcome = in_own_process(&[("RUST_BACKTRACE", "0")], || {
         let soak = |launches: u64| {
-            std::thread::scope(|scope| (0..16).for_each(|_| drop(scope.spawn(|| churn(launches / 16)))));
+            side_by_side(16, || churn(launches / 16));
             memory_in_use()
         };
         let (warm, end) = (soak(launches / 10), soak(launches));
