@@ -9,7 +9,7 @@ use offload::{Array, Offload, offload};
 use std::ops::{Add, Mul};
 
 const SIZES: [usize; 4] = [3, 1001, 65_537, 30_000_001];
-const MATRICES: [[usize; 2]; 4] = [[33, 1001], [3, 10_000_001], [5477, 5479], [4_285_715, 7]];
+const MATRICES: [[usize; 2]; 5] = [[33, 1001], [3, 10_000_001], [5477, 5479], [300_001, 100], [4_285_715, 7]];
 const REAL: usize = size_of::<f64>();
 
 #[track_caller]
@@ -194,6 +194,14 @@ fn sum_each_row(matrix: &Array<f64, 2>, sums: &mut Array<f64>) {
 }
 
 #[offload]
+fn sum_each_row_in_order(matrix: &Array<f64, 2>, sums: &mut Array<f64>) {
+    #[offload]
+    for r in 0..sums.len() {
+        sums[r] = matrix.row(r).iter().sum();
+    }
+}
+
+#[offload]
 fn sum_each_column(matrix: &Array<f64, 2>, sums: &mut Array<f64>) {
     let [rows, columns] = matrix.shape();
     #[offload]
@@ -243,7 +251,7 @@ fn sums_along(row: &Row, kept: usize, contenders: &[(&str, Summation)]) {
 }
 
 pub fn row_sums(row: &Row) {
-    sums_along(row, 0, &[("offload", sum_each_row)]);
+    sums_along(row, 0, &[("offload", sum_each_row), ("offload-in-order", sum_each_row_in_order)]);
 }
 
 pub fn column_sums(row: &Row) {

@@ -16,6 +16,7 @@ pub mod ir;
 mod plan;
 pub mod prelude;
 pub mod problem;
+mod relay;
 pub mod report;
 pub mod schedule;
 mod specialise;

@@ -31,6 +31,13 @@ pub(crate) fn describe(program: &Program, schedule: &Schedule) -> Vec<String> {
     );
     walk::each(&program.body, &mut |statement| {
         let Stmt::For(code) = &statement.stmt else { return };
+        if let Some(relay) = schedule.relays.iter().find(|relay| relay.counter == code.counter) {
+            let line = statement.at.line;
+            lines.push(format!(
+                "serial loop on line {line}: {} threads find its terms, and take them in order",
+                relay.lanes
+            ));
+        }
         if code.parallel.is_none() {
             return;
         }
@@ -41,10 +48,10 @@ pub(crate) fn describe(program: &Program, schedule: &Schedule) -> Vec<String> {
         }
     });
     lines.extend(schedule.bins.iter().map(|(array, bins)| {
-        let place = if matches!(bins, Bins::Shared(_)) {
-            "bins in shared memory"
-        } else {
-            "private copies, summed in a fixed order"
+        let place = match bins {
+            Bins::Shared { .. } => "bins in shared memory",
+            Bins::Copies(_) => "private copies, summed in a fixed order",
+            Bins::PerBlock => "a copy for each block, in device memory",
         };
         format!("{}: {place}", program[*array].name)
     }));
@@ -153,7 +160,7 @@ fn layout(program: &Program, shared: &SharedLoop) -> String {
     parts.extend(shared.ordered.then(|| "in one ordered pass".into()));
     parts.extend(names(|stream| stream.vector).map(|names| format!("vector accesses to {names}")));
     parts.extend(names(|stream| stream.staged.is_some()).map(|names| format!("shared-memory tiles of {names}")));
-    parts.extend((!shared.entry.streams.is_empty()).then(|| "bounds tested on entry".into()));
+    parts.extend((!shared.entry.is_empty()).then(|| "bounds tested on entry".into()));
     parts.extend(shared.claims.iter().map(|&array| format!("independence of {} checked", program[array].name)));
     parts.join("; ")
 }

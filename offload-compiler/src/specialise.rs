@@ -6,6 +6,7 @@ use crate::ir::{
     ArrayId, BinOp, Block, For, Message, MessageId, Op, Operand, Order, Origin, Program, Root, Statement, Stmt,
     Storage, Text, VarId,
 };
+use crate::relay::relay;
 use crate::schedule::{Extent, Schedule, nest, parts};
 use crate::ty::{Prim, Ty};
 use crate::walk;
@@ -40,6 +41,8 @@ pub(crate) fn specialise(mut program: Program, schedule: &Schedule) -> Program {
         );
     }
     prune(&program, &mut body, live);
+    // Last, so that no dead value is passed between lanes.
+    relay(&mut program, schedule, &mut body);
     program.body = body;
     program
 }

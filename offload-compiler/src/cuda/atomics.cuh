@@ -70,6 +70,19 @@ template <class T> __device__ inline u64 add_with_carry(T* at, const T* element,
 }
 }
 
+//@ sum_replicas
+namespace rt {
+// Neighbouring bins start at different replicas, which lie in different banks.
+template <int N, class T> __device__ inline T sum_replicas(const T* bins, int bin) {
+  T sum = 0;
+  for (int k = 0; k < N; k++) {
+    if constexpr (is_word<T>()) sum = wrapping_add(sum, bins[bin * N + (bin + k) % N]);
+    else sum += bins[bin * N + (bin + k) % N];
+  }
+  return sum;
+}
+}
+
 //@ atomic_multiply
 namespace rt {
 template <class T> __device__ inline T atomic_multiply(T* at, T value) {

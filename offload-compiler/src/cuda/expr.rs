@@ -281,6 +281,9 @@ impl Emitter<'_> {
         let natural = prim.is_float() || prim.size() >= 4;
         match op {
             BinOp::Shl => (format!("{name}(rt::Wrapping<{name}>({left}) << ({right} & {}))", prim.bits() - 1), false),
+            BinOp::Div if matches!(prim, Prim::F32 | Prim::F64) && a.var().is_some() && self.reads_floats => {
+                (format!("rt::divide({left}, {right})"), false)
+            }
             BinOp::Shr => (format!("{name}({left} >> ({right} & {}))", prim.bits() - 1), false),
             BinOp::Add | BinOp::Sub | BinOp::Mul if prim.is_signed() || !natural => {
                 (format!("rt::wrapping_{}({left}, {right})", op.spelling().1), false)

@@ -5,7 +5,7 @@ use super::types::{Member, alignment, lay_out};
 use super::{Context, Emitter, Kernel, LIBRARY, Output, Param, Setting, Team};
 use crate::ir::{ArrayId, Op, Origin, Program, Root, Stmt, Storage, VarId};
 use crate::schedule::Schedule;
-use crate::ty::Ty;
+use crate::ty::{Prim, Ty};
 use crate::walk::{self, Touch};
 
 /// The key, the message's number and the stream, before a print's arguments.
@@ -42,13 +42,13 @@ pub(crate) fn emit(program: Program, schedule: &Schedule) -> Kernel {
         this.exchange_words = 1;
         this.line(format!("u64 {phase} = 0;"));
     }
-    let grid = Team { name: "grid".into(), phase: (phase, 0), failed: failed.clone(), folds: Vec::new() };
+    let grid = Team { name: "grid".into(), phase: (phase, 0), failed: failed.clone(), votes: false, folds: Vec::new() };
     this.keeping(|this| {
         this.within(
             |setting| setting.team = Some(grid),
             |this| {
                 this.block(head);
-                if failed.is_some() {
+                if failed.is_some() && schedule.meets_at_end {
                     this.barrier();
                 }
                 if !epilogue.is_empty() && this.has_results {
@@ -103,7 +103,7 @@ pub(crate) fn emit(program: Program, schedule: &Schedule) -> Kernel {
 impl<'a> Emitter<'a> {
     fn new(program: &'a Program, schedule: &'a Schedule) -> Self {
         let (mut uses, mut written) = (vec![0; program.vars.len()], vec![false; program.arrays.len()]);
-        let (mut snippets, mut may_fail) = (Vec::new(), false);
+        let (mut snippets, mut may_fail, mut reads_floats) = (Vec::new(), false, false);
         for block in program.folds.iter().flat_map(|fold| [&fold.init, &fold.merge]).chain([&program.body]) {
             walk::each(block, &mut |statement| {
                 statement.stmt.uses().into_iter().for_each(|var| uses[var.0] += 1);
@@ -112,7 +112,9 @@ impl<'a> Emitter<'a> {
                     (Stmt::Let(_, Op::Builtin(code, _)), _) => snippets.push(code.as_str()),
                     (Stmt::Swap(a, b), _) => (written[a.0], written[b.0]) = (true, true),
                     (_, Some((place, touch))) if let Root::Element(array, _) = place.root => {
-                        written[array.0] |= touch != Touch::Read
+                        written[array.0] |= touch != Touch::Read;
+                        reads_floats |= touch == Touch::Read
+                            && program[array].element.contains(&|ty| ty.prim().is_some_and(Prim::is_float));
                     }
                     _ => {}
                 }
@@ -130,6 +132,7 @@ impl<'a> Emitter<'a> {
             params: Vec::new(),
             setting: Setting::default(),
             may_fail,
+            reads_floats,
             has_results: false,
             uses,
             written,

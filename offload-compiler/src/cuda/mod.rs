@@ -18,6 +18,7 @@ mod nest;
 mod on_chip;
 mod ordered;
 mod stmt;
+mod streams;
 mod tile;
 mod types;
 
@@ -171,6 +172,8 @@ struct Team {
     phase: (String, usize),
     /// The flag that one of its threads has failed, if any can.
     failed: Option<String>,
+    /// Whether that flag takes one instruction to share, and so need not travel with a reduction.
+    votes: bool,
     /// The folds of the loop that it is a worker of. Only its leader may contribute to them.
     folds: Vec<crate::ir::FoldId>,
 }
@@ -189,6 +192,8 @@ struct Emitter<'a> {
     params: Vec<types::Member<Param>>,
     setting: Setting,
     may_fail: bool,
+    /// Whether it works on fields, whose zeros make it worth testing each dividend.
+    reads_floats: bool,
     /// Whether anything needs the folds' results.
     has_results: bool,
     uses: Vec<u32>,

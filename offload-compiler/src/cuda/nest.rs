@@ -65,8 +65,8 @@ impl Emitter<'_> {
             let (scans, others): (Vec<_>, Vec<_>) =
                 folds.into_iter().partition(|&fold| this.program[fold].order == Order::Scan);
             let scans = (!scans.is_empty()).then(|| this.bundle(scans, "running", false));
-            let totals =
-                (!others.is_empty()).then(|| this.bundle(others, "totals", team.failed.is_some() && !shared.ordered));
+            let carries_failure = team.failed.is_some() && !team.votes && !shared.ordered;
+            let totals = (!others.is_empty()).then(|| this.bundle(others, "totals", carries_failure));
             this.stages.extend(code.parallel.iter().flat_map(|directive| directive.stages.clone()));
             this.open_bins(&nest);
             if shared.ordered {
@@ -120,11 +120,14 @@ impl Emitter<'_> {
         if self.is_last(nest) {
             self.line(format!("if (!grid.gather({mine}, {identity}, {merge})) return;"));
         } else {
-            team.failed.iter().for_each(|failed| self.line(format!("{mine}.Failed = {failed};")));
+            let carried = team.failed.as_ref().filter(|_| !team.votes);
+            carried.iter().for_each(|failed| self.line(format!("{mine}.Failed = {failed};")));
             self.line(format!("{}.template combine<{}>({mine}, {identity}, {merge});", team.name, nest.shared.fenced));
-            if team.failed.is_some() {
+            if carried.is_some() {
                 let jump = self.jump(&self.setting.on_failure.0.clone());
                 self.line(format!("if ({mine}.Failed) {jump}"));
+            } else if team.failed.is_some() {
+                self.barrier();
             }
         }
         let result = self.starting_values(totals);
@@ -132,11 +135,11 @@ impl Emitter<'_> {
         self.unpack(totals, &result);
     }
 
-    /// Each iteration is run by one thread: in tiles, unless the test on entry fails.
+    /// Each iteration is run by one thread: in tiles, as far as the tests of their bounds pass.
     fn threads(&mut self, nest: &Nest, iteration: impl Fn(&mut Self, &[String])) {
         let (shared, count, team) = (nest.shared, &nest.extents[0], &nest.dealer);
         let tiles = |this: &mut Self| this.tiles(nest, |this, tile| this.each_item(nest, tile, &iteration));
-        if shared.entry.streams.is_empty() {
+        if shared.entry.is_empty() {
             return tiles(self);
         }
         let [in_range, at] = ["in_range", "at"].map(|name| self.names.fresh(name));
@@ -149,17 +152,16 @@ impl Emitter<'_> {
                 this.line(format!("{in_range} &= {first} < {len} && u64({count} - 1) * {stride} < {len} - {first};"));
             }
         });
+        self.line(format!("int Untested = {in_range} ? {count} : 0;"));
         self.implied.clone_from(&shared.entry.implied);
         self.braced(format!("if ({in_range})"), tiles);
         self.implied.clear();
-        self.braced("else", |this| {
-            let threads = shared.axes[0].threads;
-            this.line("#pragma unroll 1");
-            this.braced(
-                format!("for (int {at} = {team}.group * {threads} + {team}.rank; {at} < {count}; {at} += {team}.groups * {threads})"),
-                |this| iteration(this, std::slice::from_ref(&at)),
-            );
-        });
+        let threads = shared.axes[0].threads;
+        self.line("#pragma unroll 1");
+        self.braced(
+            format!("for (int {at} = Untested + {team}.group * {threads} + {team}.rank; {at} < {count}; {at} += {team}.groups * {threads})"),
+            |this| iteration(this, std::slice::from_ref(&at)),
+        );
     }
 
     /// Defines the counters, and prints `body` as one thread runs it.
@@ -217,7 +219,13 @@ impl Emitter<'_> {
                 let change = |setting: &mut super::Setting| {
                     (setting.key[1], setting.key[2], setting.key[3]) = (stamp, phase.clone(), "0".into());
                     setting.on_failure.1.extend(nest.team.failed.clone());
-                    setting.team = Some(Team { name, phase: (phase, 2), failed, folds });
+                    setting.team = Some(Team {
+                        name,
+                        phase: (phase, 2),
+                        failed,
+                        votes: matches!(nest.shared.worker, Worker::Lanes(_)),
+                        folds,
+                    });
                 };
                 this.folding(holder, |this| this.within(change, |this| this.block(&nest.code.body)));
             },

@@ -255,7 +255,13 @@ impl Emitter<'_> {
         let bins = self.schedule.bins.iter().find(|bins| bins.0 == array).map(|bins| bins.1);
         let index = self.loose(index);
         let element = self.follow(format!("{name}[{index}]"), &place.path);
-        let target = format!("{}{element}", if bins.is_some() { "Bins_" } else { "" });
+        let target = match bins {
+            Some(Bins::Shared { replicas: replicas @ 2.., .. }) => {
+                format!("Bins_{name}[({index}) * {replicas} + threadIdx.x % {replicas}]")
+            }
+            Some(_) => format!("Bins_{element}"),
+            None => element.clone(),
+        };
         let line = match (bins, carry) {
             (Some(Bins::Copies(_)), _) => format!("{target} {}= {value};", if subtracts { '-' } else { '+' }),
             (_, Some(carry)) => {

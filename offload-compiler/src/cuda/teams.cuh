@@ -38,10 +38,11 @@ template <int Threads, int N> struct Lanes {
   __device__ u64 teams() const { return u64(gridDim.x) * (Threads / N); }
   __device__ bool leads() const { return rank == 0; }
   __device__ bool meet(bool failed) const { __syncwarp(mask); return __any_sync(mask, failed); }
+  template <class T> __device__ __forceinline__ T take(const T& value, int lane) const { return broadcast<N>(value, mask, lane); }
   template <bool Fenced, class T, class M> __device__ __forceinline__ void combine(T& value, const T&, M merge) const {
     __syncwarp(mask);
     fold_lanes<N, true>(value, mask, merge);
-    value = broadcast<N>(value, mask, 0);
+    value = take(value, 0);
   }
 };
 }

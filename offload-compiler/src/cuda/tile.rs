@@ -1,39 +1,36 @@
-//! The walk over a nest's tiles, with the loads that come before a tile's iterations and the stores that follow.
+//! The walk over a nest's tiles, and over each thread's steps through a tile.
 
 use super::Emitter;
 use super::nest::Nest;
-use crate::ir::Root;
-use crate::schedule::streams::address_slice;
-use crate::schedule::{Axis, Bins, Store, Stream};
-use crate::walk;
+use crate::schedule::{Axis, Store};
 
 /// The names that one tile's code shares.
 pub(super) struct Tile {
     pub number: String,
     /// Counts a thread's steps through the tile, and its neighbours within a step.
     pub step: String,
-    lane: String,
+    pub lane: String,
     /// Whether it lies wholly within the nest, if such tiles have code of their own.
     whole: Option<String>,
     /// By level: where the tile begins, and where the level ends.
-    origins: Vec<(String, String)>,
+    pub origins: Vec<(String, String)>,
     /// By stream: its registers, or its part of shared memory.
-    holders: Vec<String>,
+    pub holders: Vec<String>,
     /// By level: its stride in a shared tile.
-    strides: Vec<u32>,
+    pub strides: Vec<u32>,
 }
 
 /// One thread's step through a tile.
-struct Step {
+pub(super) struct Step {
     /// By level: the position of its first iteration.
-    positions: Vec<String>,
+    pub positions: Vec<String>,
     /// The first lane that lies within the nest, and the one after the last.
-    valid: (String, String),
+    pub valid: (String, String),
     /// Its place in a shared tile.
-    cell: String,
+    pub cell: String,
 }
 
-fn steps(axes: &[Axis], vector: u32) -> impl Iterator<Item = u32> {
+pub(super) fn steps(axes: &[Axis], vector: u32) -> impl Iterator<Item = u32> {
     axes.iter().enumerate().map(move |(at, axis)| axis.tile.div_ceil(axis.threads * if at == 0 { vector } else { 1 }))
 }
 
@@ -43,6 +40,13 @@ fn digit(number: &str, below: u32, radix: u32) -> String {
         (_, 1) => "0".into(),
         (1, _) => format!("{number} % {radix}"),
         _ => format!("{number} / {below} % {radix}"),
+    }
+}
+
+impl Tile {
+    /// The current iteration's element among a stream's registers.
+    pub fn register(&self, holder: &str) -> String {
+        format!("{holder}[{}].at[{}]", self.step, self.lane)
     }
 }
 
@@ -76,7 +80,7 @@ impl Emitter<'_> {
             origins[axis.level] = (self.names.fresh("origin"), end);
             counts.push(count);
         }
-        if self.schedule.bins.iter().any(|bins| matches!(bins.1, Bins::Copies(_))) {
+        if self.schedule.bins.iter().any(|bins| bins.1.are_copies()) {
             self.open_copies(nest, &counts);
         }
         let head = format!(
@@ -127,6 +131,9 @@ impl Emitter<'_> {
             this.fetch(nest, &mut tile);
             body(this, &tile);
             this.transfer(nest, &tile, |stream| stream.store == Store::Deferred, false);
+            if !shared.entry.gathers.is_empty() {
+                this.line(format!("if ({} == 0) break;", tile.origins[0].1));
+            }
             if shared.persistent && shared.streams.iter().any(|stream| stream.staged.is_some()) {
                 this.line("__syncthreads();");
             }
@@ -134,13 +141,13 @@ impl Emitter<'_> {
     }
 
     /// Prints `body` for each of a thread's steps through the tile, when threads are laid along `axes`.
-    fn each_step(&mut self, nest: &Nest, tile: &Tile, axes: &[Axis], body: impl Fn(&mut Self, &Step)) {
+    pub fn each_step(&mut self, nest: &Nest, tile: &Tile, axes: &[Axis], body: impl Fn(&mut Self, &Step)) {
         let Some(whole) = &tile.whole else { return self.steps_through(nest, tile, axes, false, &body) };
         self.braced(format!("if ({whole})"), |this| this.steps_through(nest, tile, axes, true, &body));
         self.braced("else", |this| this.steps_through(nest, tile, axes, false, &body));
     }
 
-    fn steps_through(
+    pub fn steps_through(
         &mut self,
         nest: &Nest,
         tile: &Tile,
@@ -171,7 +178,11 @@ impl Emitter<'_> {
                 let (position, (origin, end)) = (this.names.fresh("at"), &tile.origins[axis.level]);
                 this.line(format!("const {index} {position} = {origin} + {within};"));
                 guards.extend((count * axis.threads * width > axis.tile).then(|| format!("{within} < {}", axis.tile)));
-                guards.extend((width == 1 && !is_whole).then(|| format!("{position} < {end}")));
+                guards.extend((width == 1 && !is_whole).then(|| match &terms[..] {
+                    // In this form, each step of a row compares one register with a constant.
+                    [own, stepped] if nest.shared.inner => format!("{stepped} < {end} - {origin} - int({own})"),
+                    _ => format!("{position} < {end}"),
+                }));
                 cell.extend(
                     tile.strides
                         .get(axis.level)
@@ -206,7 +217,7 @@ impl Emitter<'_> {
     }
 
     /// The position on each level of the iteration `lane` places along from the step's first.
-    fn positions(nest: &Nest, step: &Step, lane: &str) -> Vec<String> {
+    pub fn positions(nest: &Nest, step: &Step, lane: &str) -> Vec<String> {
         let (mut positions, first) = (step.positions.clone(), nest.shared.axes[0].level);
         if nest.shared.vector > 1 {
             positions[first] += &format!(" + {lane}");
@@ -217,7 +228,7 @@ impl Emitter<'_> {
         positions
     }
 
-    fn each_lane(&mut self, nest: &Nest, tile: &Tile, step: &Step, body: impl Fn(&mut Self, &[String])) {
+    pub fn each_lane(&mut self, nest: &Nest, tile: &Tile, step: &Step, body: impl Fn(&mut Self, &[String])) {
         let ((low, high), lane, positions) = (&step.valid, &tile.lane, Self::positions(nest, step, &tile.lane));
         if low == "0" {
             return self.unrolled(lane, nest.shared.vector, |this| body(this, &positions));
@@ -239,7 +250,7 @@ impl Emitter<'_> {
                 for (stream, holder) in nest.shared.streams.iter().zip(&tile.holders) {
                     let mut register = match stream.staged {
                         Some(_) => format!("{holder}[{}]", step.cell),
-                        None => format!("{holder}[{}].at[{}]", tile.step, tile.lane),
+                        None => tile.register(holder),
                     };
                     if rehearsal && stream.store != Store::Never {
                         let copy = this.names.fresh("copy");
@@ -252,173 +263,5 @@ impl Emitter<'_> {
                 this.registers = outer;
             });
         });
-    }
-
-    /// Prints the definitions that the indices of `streams` need.
-    pub fn addresses(&mut self, nest: &Nest, positions: &[String], streams: &[&Stream]) {
-        self.counters(nest, positions);
-        let needed: Vec<_> = streams
-            .iter()
-            .flat_map(|stream| {
-                address_slice(nest.code, nest.shared, &nest.shared.streams, stream.index).unwrap_or_default()
-            })
-            .map(std::ptr::from_ref)
-            .collect();
-        walk::each(&nest.code.body, &mut |statement| {
-            if needed.contains(&std::ptr::from_ref(statement)) {
-                self.statement(statement, &[]);
-            }
-        });
-    }
-
-    fn fetch(&mut self, nest: &Nest, tile: &mut Tile) {
-        let shared = nest.shared;
-        let staged_axes = shared.streams.iter().find_map(|stream| stream.staged.as_ref());
-        let mut cells = 1;
-        if let Some(staged) = staged_axes {
-            tile.strides = vec![0; shared.levels.len()];
-            let across = staged.iter().map(|axis| axis.level).find(|&level| level != shared.axes[0].level);
-            for axis in &shared.axes {
-                // An odd stride spreads a warp's stores over the banks.
-                cells |= u32::from(Some(axis.level) == across && cells >= 16);
-                (tile.strides[axis.level], cells) = (cells, cells * axis.tile);
-            }
-        }
-        let (mut staging, mut fetched) = (0, Vec::new());
-        for stream in &shared.streams {
-            let (array, element) = (&self.program[stream.array], self.types.name(&self.program[stream.array].element));
-            let [holder, buffer] = ["items", "fetched"].map(|role| self.names.fresh(&format!("{}_{role}", array.name)));
-            if let Some(axes) = &stream.staged {
-                self.line(format!("{element}* const {holder} = ({element}*)(staging + {staging});"));
-                self.line(format!("{element} {buffer}[{}];", steps(axes, 1).product::<u32>()));
-                staging += (cells as usize * array.element.size()).next_multiple_of(16);
-                fetched.push((stream, holder.clone(), buffer));
-            } else {
-                self.line(format!("rt::Fixed<{element}, {}> {holder}[{}] = {{}};", shared.vector, nest.items()));
-            }
-            tile.holders.push(holder);
-        }
-        self.staging_bytes = self.staging_bytes.max(staging);
-        let tile = &*tile;
-        if let Some(axes) = staged_axes {
-            self.each_step(nest, tile, axes, |this, step| {
-                this.addresses(
-                    nest,
-                    &Self::positions(nest, step, "0"),
-                    &fetched.iter().map(|fetched| fetched.0).collect::<Vec<_>>(),
-                );
-                for (stream, _, buffer) in &fetched {
-                    let line = format!(
-                        "{buffer}[{}] = {};",
-                        tile.step,
-                        this.in_memory(Root::Element(stream.array, stream.index))
-                    );
-                    this.line(line);
-                }
-            });
-        }
-        for round in 0..=shared.streams.iter().map(|stream| stream.round).max().unwrap_or(0) {
-            self.transfer(
-                nest,
-                tile,
-                |stream| stream.preload && stream.staged.is_none() && stream.round == round,
-                true,
-            );
-        }
-        if let Some(axes) = staged_axes {
-            self.each_step(nest, tile, axes, |this, step| {
-                fetched.iter().for_each(|(_, holder, buffer)| {
-                    this.line(format!("{holder}[{}] = {buffer}[{}];", step.cell, tile.step))
-                });
-            });
-            self.line("__syncthreads();");
-        }
-    }
-
-    /// Moves the streams that `wanted` picks between memory and their registers.
-    fn transfer(&mut self, nest: &Nest, tile: &Tile, wanted: impl Fn(&Stream) -> bool, loads: bool) {
-        let chosen = nest.shared.streams.iter().zip(&tile.holders).filter(|(stream, _)| wanted(stream));
-        let (vectors, scalars): (Vec<_>, Vec<_>) = chosen.partition(|(stream, _)| stream.vector);
-        if vectors.is_empty() && scalars.is_empty() {
-            return;
-        }
-        self.each_step(nest, tile, &nest.shared.axes, |this, step| {
-            let (low, high) = &step.valid;
-            if !vectors.is_empty() {
-                this.braced("", |this| {
-                    this.addresses(
-                        nest,
-                        &Self::positions(nest, step, low),
-                        &vectors.iter().map(|pair| pair.0).collect::<Vec<_>>(),
-                    );
-                    for (stream, holder) in &vectors {
-                        if let Some(room) = this.room_for_warp_stores(nest, stream).filter(|_| !loads && low == "0") {
-                            let element = this.in_memory(Root::Element(stream.array, stream.index));
-                            let step = &tile.step;
-                            this.line(format!("rt::store_by_warp<Threads, {room}>({holder}[{step}], &{element});"));
-                            continue;
-                        }
-                        let (verb, element) = (
-                            if loads { "load" } else { "store" },
-                            this.in_memory(Root::Element(stream.array, stream.index)),
-                        );
-                        this.line(format!(
-                            "rt::{verb}_vector({holder}[{}], &{element} - {low}, {low}, {high});",
-                            tile.step
-                        ));
-                    }
-                });
-            }
-            if !scalars.is_empty() {
-                this.each_lane(nest, tile, step, |this, positions| {
-                    let register = |holder: &str| format!("{holder}[{}].at[{}]", tile.step, tile.lane);
-                    let outer = this.registers.clone();
-                    let sources = nest
-                        .shared
-                        .streams
-                        .iter()
-                        .zip(&tile.holders)
-                        .filter(|(stream, _)| stream.store == Store::Never);
-                    this.registers.extend(
-                        sources.map(|(stream, holder)| ((stream.array, stream.index), (register(holder), false))),
-                    );
-                    this.addresses(nest, positions, &scalars.iter().map(|pair| pair.0).collect::<Vec<_>>());
-                    for (stream, holder) in &scalars {
-                        let (register, element) =
-                            (register(holder), this.in_memory(Root::Element(stream.array, stream.index)));
-                        let element = if stream.passing { format!("__ldcs(&{element})") } else { element };
-                        let line = match (loads, stream.guarded) {
-                            (true, true) => format!(
-                                "if ({} < {}) {register} = {element};",
-                                this.exact(stream.index),
-                                this.len_of(stream.array)
-                            ),
-                            (true, false) => format!("{register} = {element};"),
-                            (false, _) => format!("{element} = {register};"),
-                        };
-                        this.line(line);
-                    }
-                    this.registers = outer;
-                });
-            }
-        });
-    }
-
-    /// The packets of shared memory that each thread needs, if a warp should store `stream` together.
-    fn room_for_warp_stores(&self, nest: &Nest, stream: &Stream) -> Option<usize> {
-        const MOST_PACKETS: usize = 2048;
-        let shared = nest.shared;
-        let packets = |stream: &Stream| shared.vector as usize * self.program[stream.array].element.size() / 16;
-        let stored = shared.streams.iter().filter(|stream| stream.vector && stream.store == Store::Deferred);
-        let has_memory = !self.program.is_region && !shared.inner && self.schedule.bins.is_empty();
-        stored.map(packets).max().filter(|room| {
-            let fits = has_memory && room * self.schedule.threads as usize <= MOST_PACKETS;
-            fits && packets(stream) > 1 && shared.axes[0].threads.is_multiple_of(32)
-        })
-    }
-
-    /// The number of elements of `array`.
-    pub fn len_of(&mut self, array: crate::ir::ArrayId) -> String {
-        self.program[array].extents.iter().map(|&extent| self.exact(extent)).collect::<Vec<_>>().join(" * ")
     }
 }

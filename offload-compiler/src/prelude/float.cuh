@@ -16,6 +16,18 @@ template <class T> __device__ inline bool is_normal(T x) {
 }
 }
 
+//@ divide
+namespace rt {
+// `a / b`. The GPU takes a slow path for a dividend of zero, which fields at rest are full of. A small stand-in has a finite
+// quotient unless `b` is zero or NaN, so multiplying that by the zero gives the right sign, or NaN.
+template <class T> __device__ inline T divide(T a, T b) {
+  const Wrapping<T> bits = bit_cast<Wrapping<T>>(a), small = bit_cast<Wrapping<T>>(T(0x1p-60));
+  const bool is_zero = bits << 1 == 0;
+  const T quotient = bit_cast<T>(is_zero ? bits | small : bits) / b;
+  return is_zero ? quotient * T(0) : quotient;
+}
+}
+
 //@ sign_bit
 namespace rt {
 template <class T> __device__ inline bool sign_bit(T x) { return bit_cast<Wrapping<T>>(x) >> (8 * sizeof(T) - 1); }

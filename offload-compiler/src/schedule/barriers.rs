@@ -38,28 +38,27 @@ struct Walk<'a> {
 }
 
 pub(super) fn place(program: &Program, facts: &Facts, schedule: &mut Schedule) {
-    if !program.is_region && schedule.loops.len() < 2 {
+    if !schedule.has_teams(program) {
         return;
     }
-    schedule.barriers = needed(program, facts, schedule);
+    (schedule.barriers, schedule.meets_at_end) = needed(program, facts, schedule);
     // A fence costs as much as the meeting itself, so each goes unless a barrier would have to take its place.
     for at in (0..schedule.loops.len()).filter(|_| program.is_region) {
         let shared = &mut schedule.loops[at];
         if !shared.inner && !shared.ordered {
             shared.fenced = false;
-            schedule.loops[at].fenced = needed(program, facts, schedule) != schedule.barriers;
+            schedule.loops[at].fenced = needed(program, facts, schedule).0 != schedule.barriers;
         }
     }
 }
 
-fn needed(program: &Program, facts: &Facts, schedule: &Schedule) -> Vec<usize> {
+/// The barriers, and whether a region can end with a failure that only some threads know of.
+fn needed(program: &Program, facts: &Facts, schedule: &Schedule) -> (Vec<usize>, bool) {
     let mut numbers = HashMap::new();
     walk::each(&program.body, &mut |statement| _ = numbers.insert(std::ptr::from_ref(statement), numbers.len()));
     let mut walk =
         Walk { program, facts, schedule, numbers, barriers: BTreeSet::new(), at_labels: HashMap::new(), depth: 0 };
-    if program.is_region {
-        walk.block(&program.body, Vec::new());
-    }
+    let meets_at_end = program.is_region && walk.block(&program.body, Vec::new()).contains(&Pending::Failure);
     for code in walk::parallel_loops(&program.body) {
         if let Some(shared) = walk.shared(code).filter(|shared| shared.worker != Worker::Thread) {
             let innermost = nest::loops_of(code, shared.levels.len())[shared.levels.len() - 1];
@@ -67,7 +66,7 @@ fn needed(program: &Program, facts: &Facts, schedule: &Schedule) -> Vec<usize> {
             walk.block(&innermost.body, Vec::new());
         }
     }
-    walk.barriers.into_iter().collect()
+    (walk.barriers.into_iter().collect(), meets_at_end)
 }
 
 fn unite(mut a: Vec<Pending>, b: Vec<Pending>) -> Vec<Pending> {

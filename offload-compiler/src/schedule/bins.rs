@@ -1,11 +1,16 @@
 //! Where the updates of an array reduction go: shared bins, private copies, or else straight to global atomics.
 
-use super::{Bins, Refusal, SCRATCH_BUDGET, Scheduler, SharedLoop};
+use super::tile::is_light;
+use super::{Bins, Refusal, SCRATCH_BUDGET, Scheduler, SharedLoop, Worker, nest};
 use crate::ir::{ArrayId, For, Reduction, Root, Stmt};
 use crate::ty::{Prim, Ty};
 use crate::walk::{self, Touch};
 
 const SHARED_BYTES: i128 = 32 << 10;
+/// What a loop's bins may grow to by replicas.
+const REPLICATED_BYTES: i128 = 16 << 10;
+/// What repays clearing and summing the copies of a multiprocessor's blocks, for each element.
+const UPDATES_PER_COPY: i128 = 32;
 
 impl Scheduler<'_> {
     /// The array reductions of `code`, each with its operator and whether it counts carries.
@@ -69,7 +74,8 @@ impl Scheduler<'_> {
         let bytes = |array: ArrayId| self.facts.len(array) * self.program[array].element.size() as i128;
         let mut room =
             SHARED_BYTES - if shared.streams.iter().any(|stream| stream.staged.is_some()) { SHARED_BYTES } else { 0 };
-        for (array, op, counts_carries) in self.array_reductions(code) {
+        let reductions = self.array_reductions(code);
+        for &(array, op, counts_carries) in &reductions {
             let element = &self.program[array].element;
             if repeatable.iter().any(|reduction| reduction.0 == array) {
                 let mut leaves = Vec::new();
@@ -93,20 +99,50 @@ impl Scheduler<'_> {
                 self.launch.schedule.bins.push((array, Bins::Copies(own.len())));
                 continue;
             }
-            let updates = self
-                .facts
-                .accesses_in(code.counter)
-                .iter()
-                .filter(|access| access.array == array)
-                .fold(0i128, |sum, access| sum.saturating_add(access.runs));
-            let len = (self.facts.len(array).max(256) as u128).next_power_of_two() as i128;
-            let worthwhile =
-                updates >= 64 * self.facts.len(array) && shared.persistent && !(counts_carries && shared.ordered);
-            if matches!(element, Ty::Prim(_)) && worthwhile && len * element.size() as i128 <= room {
-                room -= len * element.size() as i128;
-                self.launch.schedule.bins.push((array, Bins::Shared(len as u32)));
+            let share = (REPLICATED_BYTES / reductions.len() as i128).min(room);
+            let bins = self.bins_for_atomics(code, &shared, (array, op, counts_carries), [room, share]);
+            match bins {
+                Some(Bins::Shared { len, replicas }) => room -= i128::from(len * replicas) * element.size() as i128,
+                Some(_) => self.launch.copies_per_granule = 1,
+                None => {}
             }
+            self.launch.schedule.bins.extend(bins.map(|bins| (array, bins)));
         }
         Ok(())
+    }
+
+    /// Where to gather one array's atomic updates, if anywhere. Its bins can have `room` bytes, or `share` with replicas.
+    fn bins_for_atomics(
+        &self,
+        code: &For,
+        shared: &SharedLoop,
+        (array, op, counts_carries): (ArrayId, Reduction, bool),
+        [room, share]: [i128; 2],
+    ) -> Option<Bins> {
+        let Ty::Prim(element) = self.program[array].element else { return None };
+        let accesses = self.facts.accesses_in(code.counter).iter().filter(|access| access.array == array);
+        let (updates, size) =
+            (accesses.fold(0i128, |sum, access| sum.saturating_add(access.runs)), element.size() as i128);
+        // Shared memory adds only 32-bit integers by itself. Lanes that share any other bin must retry in turn.
+        let retries = op == Reduction::Sum && !counts_carries && (size == 8 || element == Prim::F32);
+        let len = (self.facts.len(array).max(if retries { 32 } else { 256 }) as u128).next_power_of_two() as i128;
+        if updates < 64 * self.facts.len(array)
+            || !shared.persistent
+            || counts_carries && shared.ordered
+            || len * size > room
+        {
+            return None;
+        }
+        let replicas = if retries { 1 << (share / size / len).clamp(1, 32).ilog2() } else { 1 };
+        // The level-2 cache adds floats by itself. That is slower than retrying seldom, but a long body hides it.
+        let innermost = nest::loops_of(code, shared.levels.len())[shared.levels.len() - 1];
+        let is_hidden = retries && element.is_float() && !is_light(&innermost.body);
+        let may_copy = shared.worker == Worker::Thread && !shared.ordered && self.needs_copies(code).is_none();
+        let repays_copies = updates >= UPDATES_PER_COPY * len * i128::from(self.machine.multiprocessors);
+        Some(if replicas < 8 && is_hidden && may_copy && repays_copies {
+            Bins::PerBlock
+        } else {
+            Bins::Shared { len: len as u32, replicas }
+        })
     }
 }

@@ -159,7 +159,7 @@ impl Scheduler<'_> {
             Some(plan) => self.share_among_teams(&mut shared, plan, iterations)?,
             None => self.tile(&mut shared, code, innermost, &counts, team),
         };
-        self.test_on_entry(&mut shared, code);
+        team.into_iter().for_each(|team| self.test_on_entry(&mut shared, code, team));
         if ordered && team.is_none() {
             let in_registers = |array: ArrayId| {
                 shared.streams.iter().any(|stream| stream.array == array && stream.store != Store::Never)
@@ -250,14 +250,18 @@ pub(crate) fn is_ordered(program: &Program, code: &For) -> bool {
 
 /// Whether the contributions to `code`'s scans need what it reads from `array`.
 pub(crate) fn feeds_scan(program: &Program, may_fail: &[bool], code: &For, array: ArrayId) -> bool {
+    let slice = crate::specialise::contributions(program, &without_proven_checks(code, may_fail), &[]);
+    walk::any(&slice, &mut |stmt| {
+        stmt.touch().is_some_and(|(place, _)| matches!(place.root, Root::Element(read, _) if read == array))
+    })
+}
+
+pub(super) fn without_proven_checks(code: &For, may_fail: &[bool]) -> For {
     let mut code = code.clone();
     walk::each_block_mut(&mut code.body, &mut |block| {
         block.retain(|statement| !matches!(statement.stmt, Stmt::Check { message, .. } if !may_fail[message.0]));
     });
-    let slice = crate::specialise::contributions(program, &code, &[]);
-    walk::any(&slice, &mut |stmt| {
-        stmt.touch().is_some_and(|(place, _)| matches!(place.root, Root::Element(read, _) if read == array))
-    })
+    code
 }
 
 fn combines(code: &For) -> bool {

@@ -16,6 +16,7 @@ pub(crate) mod nest;
 pub(crate) mod on_chip;
 pub(crate) mod parts;
 mod pattern;
+mod relays;
 pub(crate) mod streams;
 mod team;
 mod tile;
@@ -61,10 +62,13 @@ pub struct Schedule {
     /// By variable: whether it is a 64-bit integer that fits an `int`.
     pub(crate) narrow: Vec<bool>,
     pub(crate) loops: Vec<SharedLoop>,
+    pub(crate) relays: Vec<Relay>,
     /// The trip counts and strides that the kernel is compiled for.
     pub(crate) constants: Vec<(VarId, Operand)>,
     /// The statements before which a team meets, by their numbers in a walk of the program.
     pub(crate) barriers: Vec<usize>,
+    /// Whether a region's threads must meet at its end, to learn of a failure.
+    pub(crate) meets_at_end: bool,
     pub(crate) bins: Vec<(ArrayId, Bins)>,
     /// For each array that `independent` checks, the parts of an element that it tells apart.
     pub(crate) claimed_parts: BTreeMap<ArrayId, usize>,
@@ -157,6 +161,15 @@ pub(crate) enum Worker {
     Blocks,
 }
 
+/// A serial loop that a team [relays](crate::relay).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Relay {
+    pub counter: VarId,
+    pub lanes: u32,
+    /// The trips that each lane takes at once.
+    pub batch: u32,
+}
+
 /// One side of a tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Axis {
@@ -198,10 +211,19 @@ pub(crate) enum Store {
 /// Where the updates of an array reduction go first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Bins {
-    /// A copy of this many elements in each block's shared memory.
-    Shared(u32),
+    /// In each block's shared memory: room for `len` elements, with `replicas` of each, for different lanes.
+    Shared { len: u32, replicas: u32 },
     /// Copies that need no atomics, summed in a fixed order. This many of the first axes have their own elements.
     Copies(usize),
+    /// A copy for each block, in device memory, which it updates by atomics.
+    PerBlock,
+}
+
+impl Bins {
+    /// Whether the launch must provide copies, and sum them afterwards.
+    pub fn are_copies(self) -> bool {
+        !matches!(self, Self::Shared { .. })
+    }
 }
 
 /// How to run a program for one set of inputs.

@@ -4,7 +4,7 @@
 //! of its threads repeats the serial statements, and each inner reduction ends in a tree.
 
 use super::loops::{claims, has_serial_atomics, is_ordered, outermost_loops, state_bytes};
-use super::{Refusal, Scheduler, SharedLoop, Worker};
+use super::{Refusal, Relay, Scheduler, SharedLoop, Worker};
 use crate::ir::For;
 
 const THREADS_PER_MULTIPROCESSOR: i128 = 1024;
@@ -14,6 +14,7 @@ const MOST_SHARED_STATE: i128 = 16 << 10;
 /// The team that shares out an inner loop.
 #[derive(Clone, Copy)]
 pub(super) struct Team {
+    pub worker: Worker,
     /// Its threads within one block.
     pub threads: u32,
     /// How often the inner loop is likely to run.
@@ -21,10 +22,11 @@ pub(super) struct Team {
 }
 
 pub(super) struct TeamPlan<'c> {
-    inner: Vec<&'c For>,
-    rows: i128,
-    threads: i128,
-    state_bytes: i128,
+    pub inner: Vec<&'c For>,
+    pub relays: Vec<Relay>,
+    pub rows: i128,
+    pub threads: i128,
+    pub state_bytes: i128,
 }
 
 impl Scheduler<'_> {
@@ -58,9 +60,23 @@ impl Scheduler<'_> {
             return None;
         }
         let rows = self.likely_count(outer.counter, 1).min(rows) * (rows / facts.loops[&outer.counter].count.hi);
-        let length = inner.iter().map(|code| self.likely_length(code, rows)).max()?;
+        let Some(length) = inner.iter().map(|code| self.likely_length(code, rows)).max() else {
+            return self.relay_team(innermost, rows);
+        };
         let state_bytes = inner.iter().map(|code| state_bytes(program, code)).max()?;
+        let along_rows = self.reads_along_rows(innermost, &inner);
+        let to_coalesce = if along_rows { (length / (8 + state_bytes / 16)).min(32) } else { 1 };
+        let spare = THREADS_PER_MULTIPROCESSOR * i128::from(self.machine.multiprocessors) / rows.max(1);
+        // Neighbouring columns share sectors, which fewer blocks are likelier to find in the cache.
+        let to_fill =
+            if along_rows { spare } else { spare.min(32).max(spare / 4) }.min(length / (1 + state_bytes / 32));
+        let threads = (to_coalesce.max(to_fill).max(1) as u128).next_power_of_two() as i128;
+        (threads > 1).then_some(TeamPlan { inner, relays: Vec::new(), rows, threads, state_bytes })
+    }
 
+    /// Whether memory is contiguous along the `inner` loops, rather than from one iteration of `innermost` to the next.
+    pub(super) fn reads_along_rows(&self, innermost: &For, inner: &[&For]) -> bool {
+        let facts = self.facts;
         let row = facts.loops[&innermost.counter].symbol;
         let depth = facts.loops[&innermost.counter].depth;
         // What neighbouring rows both read is broadcast to their threads, and needs no team to coalesce it.
@@ -77,13 +93,7 @@ impl Scheduler<'_> {
                 })
                 .count()
         };
-        let contiguous_rows =
-            inner.iter().map(|code| along(facts.loops[&code.counter].symbol)).sum::<usize>() >= along(row).max(1);
-        let to_coalesce = if contiguous_rows { (length / (4 + state_bytes / 16)).min(32) } else { 1 };
-        let to_fill = (THREADS_PER_MULTIPROCESSOR * i128::from(self.machine.multiprocessors) / rows.max(1))
-            .min(length / (1 + state_bytes / 32));
-        let threads = (to_coalesce.max(to_fill).max(1) as u128).next_power_of_two() as i128;
-        (threads > 1).then_some(TeamPlan { inner, rows, threads, state_bytes })
+        inner.iter().map(|code| along(facts.loops[&code.counter].symbol)).sum::<usize>() >= along(row).max(1)
     }
 
     /// The iterations of the nest that `code` heads.
@@ -146,8 +156,9 @@ impl Scheduler<'_> {
         if worker == Worker::Blocks {
             (shared.persistent, self.launch.cooperative, self.launch.teams) = (true, true, rows as u64);
         }
+        self.launch.schedule.relays.extend(plan.relays);
         for code in plan.inner {
-            self.share(code, Some(Team { threads: threads.min(size as u32), rows: plan.rows }))?;
+            self.share(code, Some(Team { worker, threads: threads.min(size as u32), rows: plan.rows }))?;
         }
         Ok(blocks)
     }

@@ -7,7 +7,7 @@
 use super::pattern::Pattern;
 use super::team::Team;
 use super::{Axis, Extent, Scheduler, SharedLoop, Store, Stream};
-use crate::ir::{For, Op, Stmt};
+use crate::ir::{For, Op, Statement, Stmt};
 use crate::survey::Access;
 use crate::walk;
 
@@ -29,7 +29,7 @@ const CACHE_BYTES: i128 = 32 << 20;
 type Streams<'a> = [(Stream, &'a Access<'a>)];
 
 /// How many statements `block` has, where a loop or a long function counts as many.
-fn weight(block: &[crate::ir::Statement]) -> usize {
+pub(super) fn weight(block: &[Statement]) -> usize {
     let mut weight = 0;
     walk::each(block, &mut |statement| {
         weight += match &statement.stmt {
@@ -45,6 +45,10 @@ fn weight(block: &[crate::ir::Statement]) -> usize {
         }
     });
     weight
+}
+
+pub(super) fn is_light(body: &[Statement]) -> bool {
+    weight(body) < LIGHT_BODY
 }
 
 impl<'a> Scheduler<'a> {
@@ -77,7 +81,7 @@ impl<'a> Scheduler<'a> {
             }
         };
         let mut extents: Vec<_> = shared.levels.iter().zip(counts).map(likely).collect();
-        let (iterations, light) = (extents.iter().product::<i128>(), weight(&innermost.body) < LIGHT_BODY);
+        let (iterations, light) = (extents.iter().product::<i128>(), is_light(&innermost.body));
 
         let may_reshape = !shared.ordered && own_levels.is_none();
         if may_reshape && light && iterations >= FEW_ITERATIONS {

@@ -1,6 +1,6 @@
 //! What each array needs on the device.
 
-use super::{Bins, Schedule};
+use super::Schedule;
 use crate::ir::{ArrayId, Program, Storage};
 use crate::survey::{Access, Facts, Interval};
 use crate::walk::{self, Touch};
@@ -38,7 +38,7 @@ pub(super) fn plan(program: &Program, facts: &Facts, schedule: &Schedule) -> (Ve
                 .reduce(Interval::hull)
                 .map_or(0..0, |span| span.lo as usize..span.hi as usize + 1)
         };
-        let has_copies = schedule.bins.iter().any(|bins| bins.0 == array && matches!(bins.1, Bins::Copies(_)));
+        let has_copies = schedule.bins.iter().any(|bins| bins.0 == array && bins.1.are_copies());
         let all_of_it = schedule.bins.iter().any(|bins| bins.0 == array) || walk::swaps(&program.body, array);
         let everything = 0..(whole.hi + 1) as usize;
         let (range, written) = match program[array].storage {

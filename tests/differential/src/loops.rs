@@ -232,12 +232,29 @@ fn one_loop(generator: &mut Generator) -> String {
     format!("{extents}\nlet n = rows * cols;\n{inputs}{setup}#[offload{clauses}]\n{body}{closing}\nvec![{results}]\n")
 }
 
+/// A loop over rows. Each trip of the serial loop along one finds some terms, and then updates what the row carries.
+const SERIAL_ROWS: &str = "let mut `@out`: Vec<(`#I`, `#S`)> = inputs.many(rows);\n#[offload]\n\
+    for row in 0..rows { /* ran */ let (mut `@a`, mut `@b`) = `@out`[row];\n\
+    'trips: for trip in 0..cols { let i = row * cols + trip; let `@k` = i;`+k usize` \
+    let (mut `@t`, mut `@u`) = (`*I`[i], `S`);`+mut t I``+mut u S` {`;`}\n\
+    `+mut a I` `@a` = `@a`.wrapping_mul(3) ^ `@t`; {`;`} if `bool` { `@b` = `@u`; } {`;`} }\n\
+    `@out`[row] = (`@a`, `@b`); }\nvec![(\"out\", show(&`@out`))]\n";
+
+/// As `one_loop`, for `SERIAL_ROWS`.
+fn serial_rows(generator: &mut Generator) -> String {
+    generator.allow_continue("trips");
+    let code = generator.expand(SERIAL_ROWS);
+    let inputs: String = generator.inputs.iter().map(String::as_str).collect();
+    format!("let [rows, cols] = inputs.extents();\nlet n = rows * cols;\n{inputs}{code}")
+}
+
 impl Case {
     pub fn generate(seed: u64, overflow_checks: bool) -> Self {
         let mut generator = Generator::new(seed, overflow_checks);
-        let body = match generator.rng.u8(..8) {
+        let body = match generator.rng.u8(..9) {
             0 | 1 => sequences::generate(&mut generator.rng),
             2 | 3 => indices::generate(&mut generator.rng),
+            4 => serial_rows(&mut generator),
             _ => one_loop(&mut generator),
         };
         let rest = format!("(inputs: &mut Inputs) -> Results {{\n{body}}}\n");

@@ -15,6 +15,31 @@ fn histograms_on_both_sides_of_shared_memory(bins: usize) -> impl Debug {
     counts
 }
 
+#[twins(each([3, 33, 300]).scheduled(&["weights: bins in shared memory", "ticks: bins in shared memory"]))]
+fn few_wide_bins_have_replicas(bins: usize) -> impl Debug {
+    let (x, mut weights, mut ticks) = (noise(30_001), vec![0.5f32; bins], vec![i64::MAX; bins]);
+    #[offload(reduce(+: weights, ticks))]
+    for i in 0..x.len() {
+        let bin = x[i] as usize % bins;
+        weights[bin] -= (i % 8) as f32;
+        ticks[bin] = ticks[bin].wrapping_add((i as i64) << 50);
+    }
+    (weights, ticks)
+}
+
+#[twins(each([if crate::support::has_gpu() { 100_001 } else { 4001 }]).launches(2).scheduled(&["sums: a copy for each block"]))]
+fn a_long_body_adds_to_its_blocks_copy(n: usize) -> impl Debug {
+    let (x, width, mut sums) = (noise(n), n % 100 + 39, vec![0.5; 400]);
+    #[offload(reduce(+: sums))]
+    for i in 0..n {
+        let first = x[i] as usize % 10 * width;
+        for at in 0..width {
+            sums[first + at] += f64::from(x[i] % 9);
+        }
+    }
+    sums
+}
+
 #[twins(each([7, 50_001]))]
 fn narrow_elements_leave_their_neighbours_alone(bins: usize) -> impl Debug {
     let (x, mut bytes, mut shorts) = (noise(9001), elements::<u8>(bins + 2), elements::<i16>(bins));

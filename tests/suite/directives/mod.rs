@@ -28,6 +28,7 @@ mod privatization;
 mod random_nests;
 mod reductions;
 mod regions;
+mod relays;
 mod routines;
 mod scans;
 mod scratch;

@@ -297,3 +297,33 @@ fn a_row_is_tested_by_its_two_ends() {
     compare(each([[0, 3], [0, 1], [2, 3]]).scheduled(&["bounds tested on entry"]));
     compare(each([[1, 1], [3, 3], [500, 1]]).panics("index out of bounds"));
 }
+
+/// Ragged rows that gather twice over, and count their visits. The entry `wrong` of `columns` is `column`.
+#[twins]
+fn gathered_twice((longest, wrong, column): (usize, usize, i32)) -> impl Debug {
+    let starts = Vec::from_iter((0..=40).map(|row| row * longest - row * row % longest));
+    let mut columns = Vec::from_iter(noise(starts[40]).iter().map(|&column| column as i32 % 50));
+    let (to, x) = (Vec::from_iter((0..=50u64).map(|at| at * 3 % 50 + at / 50 * (1 << 32))), reals(50));
+    let (mut visits, mut y) = (vec![0u8; starts[40]], vec![0.0; 40]);
+    columns[wrong] = column;
+    // SAFETY: the starts ascend, so the rows do not overlap.
+    #[offload(unsafe(independent))]
+    for row in 0..40 {
+        let mut sum = 0.0;
+        #[offload(reduce(+: sum))]
+        for k in starts[row]..starts[row + 1] {
+            sum += x[to[columns[k] as usize] as usize];
+            visits[k] += 1;
+        }
+        y[row] = sum;
+    }
+    (visits, y)
+}
+
+#[test]
+fn gathers_are_tested_tile_by_tile() {
+    let cases = each([(70, 0, 0), (1300, 0, 0)]).scheduled(&["bounds tested on entry"]);
+    cases.compare(gathered_twice, plain_gathered_twice);
+    let wrong = [(70, 0, 51), (70, 1000, -1), (1300, 2590, 50), (1300, 51_000, i32::MIN)];
+    each(wrong).panics("index out of bounds").compare(gathered_twice, plain_gathered_twice);
+}
