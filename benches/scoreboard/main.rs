@@ -75,6 +75,7 @@ const ROWS: &[(&str, Benchmark)] = &[
     ("cpu-permute", cpu::loops::permute),
     ("cpu-sea-ice", cpu::programs::sea_ice),
     ("cpu-bicgstab", cpu::programs::bicgstab),
+    ("cpu-dda", cpu::dda::product),
     ("cpu-descriptor", cpu::programs::descriptor),
     ("cpu-jacobi", cpu::programs::jacobi),
     ("cpu-cg", cpu::programs::cg),

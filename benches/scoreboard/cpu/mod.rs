@@ -1,5 +1,6 @@
 //! Loops and examples on CPU threads, beside the same jobs written by hand with rayon.
 
+pub mod dda;
 pub mod loops;
 pub mod programs;
 

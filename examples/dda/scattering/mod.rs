@@ -3,8 +3,8 @@
 //! Lengths are in units that make the wavenumber 1. The unknowns are `x = P / sqrt(alpha)`, which makes the system
 //! `x - alpha G x = sqrt(alpha) E` complex symmetric.
 
-mod green;
-mod interaction;
+pub mod green;
+pub mod interaction;
 mod solvers;
 
 pub use solvers::Solver;
