@@ -9,6 +9,7 @@ mod check;
 pub mod cuda;
 mod elaborate;
 pub mod exactness;
+mod forward;
 mod fuse;
 mod hoist;
 pub mod host;

@@ -6,7 +6,7 @@ use crate::ir::Program;
 use crate::schedule::{self, Launch, Machine, Refusal, Schedule};
 use crate::survey::{Facts, Input, Inputs, Scrutiny};
 use crate::unit::Unit;
-use crate::{cap, check, fuse, report, specialise};
+use crate::{cap, check, forward, fuse, report, specialise};
 use std::borrow::Cow;
 
 /// A loop or region with its types filled in and its routines inlined.
@@ -14,6 +14,8 @@ pub struct Plan {
     program: Program,
     /// The program as CPU threads run it, if that makes references into what it writes.
     with_loans: Option<Program>,
+    /// The program as the GPU runs it, if that reads less back.
+    forwarded: Option<Program>,
     inputs: Inputs,
     swaps: Vec<(usize, usize)>,
 }
@@ -23,7 +25,13 @@ impl Plan {
     pub fn link(unit: &Unit) -> Result<Self, String> {
         let (program, with_loans) = check::link(unit)?;
         let swaps = check::swaps(&program).into_iter().map(|(pair, _)| pair.into()).collect();
-        Ok(Self { inputs: Inputs::of(&program), swaps, program, with_loans })
+        Ok(Self {
+            inputs: Inputs::of(&program),
+            swaps,
+            forwarded: forward::forward_stores(&program),
+            program,
+            with_loans,
+        })
     }
 
     /// The core IR.
@@ -57,7 +65,7 @@ impl Plan {
     pub fn launch(&self, inputs: &[i128], machine: Machine) -> Result<Launch, Refusal> {
         let attempt = |scrutiny| {
             let mut launch = fuse::choose(
-                &prepared(&self.program, scrutiny),
+                &self.for_gpu(scrutiny),
                 |program| Facts::of(program, &self.inputs, inputs, scrutiny),
                 |program, facts, fusions| schedule::choose(program, facts, fusions, machine),
             )?;
@@ -83,7 +91,11 @@ impl Plan {
 
     /// The program that `schedule` is about.
     fn scheduled(&self, schedule: &Schedule) -> Program {
-        fuse::replay(&prepared(&self.program, schedule.scrutiny), &schedule.fusions)
+        fuse::replay(&self.for_gpu(schedule.scrutiny), &schedule.fusions)
+    }
+
+    fn for_gpu(&self, scrutiny: Scrutiny) -> Cow<'_, Program> {
+        prepared(self.forwarded.as_ref().unwrap_or(&self.program), scrutiny)
     }
 }
 

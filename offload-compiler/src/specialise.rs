@@ -142,6 +142,19 @@ fn prune(program: &Program, body: &mut Block, live: HashSet<VarId>) {
     }
 }
 
+/// Whether the contributions could need a read of `array` that follows a write, and not only earlier ones.
+pub(crate) fn contributions_read_back(program: &Program, code: &For, array: ArrayId) -> bool {
+    let with_stores = For { body: contributions(program, code, &[array]), ..code.clone() };
+    let is_written_unseen = |stmt: &Stmt| {
+        !matches!(stmt, Stmt::Store(..))
+            && stmt.touch().is_some_and(|(place, touch)| {
+                touch.writes() && matches!(place.root, Root::Element(of, _) if of == array)
+            })
+    };
+    walk::any(&code.body, &mut { is_written_unseen })
+        || Taint::of(program, &with_stores).rereads(&with_stores).contains(&array)
+}
+
 /// What one iteration of `code` must do to find its contributions to the scans. Its checks only stop it.
 ///
 /// Of the stores to arrays, it keeps those to scratch and to `in_registers`.

@@ -115,7 +115,7 @@ pub fn launch(lowering: &mut Lowering, code: &Expr, captures: &[Capture], review
         admissions.extend(quote!(let #gate = #gate.pass(*#rt::Indexing(#probe).admit());));
     }
     lowering.refuse_hidden_writes(captures);
-    for (number, Capture { path, usage, .. }) in captures.iter().enumerate() {
+    for (number, capture @ Capture { path, usage, .. }) in captures.iter().enumerate() {
         let (span, variable) = (path.root.span(), host::capture_name(number, path));
         let (probe, rt) = (lowering.probe(span), names::placed(&rt, span));
         shown.extend(quote!(#rt::see(#probe, &#path);));
@@ -130,6 +130,9 @@ pub fn launch(lowering: &mut Lowering, code: &Expr, captures: &[Capture], review
         let exclusive = guard.map_or(quote_spanned!(span=> #path.__offload_mut()), |guard| quote!(&mut #guard));
         let (function, borrow) = match usage {
             Usage::Read => (quote!(read), shared),
+            Usage::Assigned if lowering.assigns_referent(capture) => {
+                (quote!(variable), quote_spanned!(span=> &mut *#path))
+            }
             Usage::Assigned => (quote!(variable), quote_spanned!(span=> &mut #path)),
             Usage::Elements | Usage::Bins => (quote!(write), exclusive),
             Usage::Pushed => (quote!(pushes), exclusive),
@@ -200,6 +203,7 @@ pub fn parallel_loop(
     adopt_unassigned(&mut code, &surroundings.bindings);
     let mut code = Expr::ForLoop(code);
     Prepare { bindings: surroundings.bindings.clone() }.visit_expr_mut(&mut code);
+    crate::aliases::resolve(&mut code, &surroundings.bindings);
 
     let mut lowering = Lowering::new(Mode::Loop, &surroundings.function, &surroundings.bindings, &code, errors);
     let body = lowering.outermost(&code, clauses);

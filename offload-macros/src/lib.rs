@@ -1,5 +1,6 @@
 //! The procedural macros behind `#[offload]`. Use them through the `offload-loops` crate.
 
+mod aliases;
 mod bindings;
 mod clause;
 mod conditional;
@@ -16,6 +17,7 @@ mod host;
 mod lower;
 mod methods;
 mod names;
+mod pieces;
 mod places;
 mod prepare;
 mod recursion;

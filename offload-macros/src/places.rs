@@ -5,11 +5,12 @@
 
 use crate::bindings::bare;
 use crate::edits::{Edits, Node, Nodes};
-use crate::names;
+use crate::{names, pieces};
 use offload_compiler::syntax::Independence;
+use offload_compiler::vocabulary::LENGTH;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote_spanned};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{BinOp, Expr, Pat};
@@ -18,8 +19,8 @@ use syn::{BinOp, Expr, Pat};
 /// `IndexMut` still make the last step, as only they know for sure whether it writes.
 pub fn index_directly(nodes: &Nodes, mentions: &[Node], claim: Independence, edits: &mut Edits) {
     let containers = mentions.iter().map(|&node| nodes.number(bare(nodes.all[node as usize]))).collect();
-    let (written, taken_apart) = Default::default();
-    Finder { nodes, edits, claim, containers, written, taken_apart }.visit_expr(nodes.all[0]);
+    let (written, taken_apart, uses) = Default::default();
+    Finder { nodes, edits, claim, containers, written, taken_apart, uses }.visit_expr(nodes.all[0]);
 }
 
 struct Finder<'a, 'b> {
@@ -31,6 +32,15 @@ struct Finder<'a, 'b> {
     written: HashSet<Node>,
     /// The places of which only a part may be used.
     taken_apart: HashSet<Node>,
+    uses: HashMap<Node, Use>,
+}
+
+/// What the code does with a place, if that needs less than all of it.
+enum Use {
+    /// It asks for its length.
+    Measured,
+    /// Patterns take it apart.
+    Matched(Vec<pieces::Piece>),
 }
 
 impl Finder<'_, '_> {
@@ -42,13 +52,22 @@ impl Finder<'_, '_> {
         self.taken_apart.insert(self.node(whole));
         self.written.extend(writes.then_some(self.node(whole)));
     }
+
+    fn match_against(&mut self, whole: &Expr, patterns: &[&Pat]) {
+        let pieces: Vec<_> = patterns.iter().flat_map(|pat| pieces::of(pat)).collect();
+        self.take_apart(whole, pieces.iter().any(|piece| piece.writes));
+        // A run may be shorter than the pattern.
+        if self.claim != Independence::Unclaimed && range_step(whole).is_none() {
+            self.uses.insert(self.node(whole), Use::Matched(pieces));
+        }
+    }
 }
 
 impl Visit<'_> for Finder<'_, '_> {
     fn visit_local(&mut self, local: &syn::Local) {
         let pat = if let Pat::Type(typed) = &local.pat { &typed.pat } else { &local.pat };
         if let (Some(init), false) = (&local.init, matches!(pat, Pat::Ident(_))) {
-            self.take_apart(&init.expr, borrows_exclusively(pat));
+            self.match_against(&init.expr, &[pat]);
         }
         syn::visit::visit_local(self, local);
     }
@@ -57,13 +76,14 @@ impl Visit<'_> for Finder<'_, '_> {
         let node = self.nodes.number(expr);
         let writes = self.written.contains(&node);
         let chain: Vec<_> = std::iter::successors(Some(expr), |step| base_of(step)).collect();
-        if let Some(steps @ 2..) = chain.iter().position(|step| self.containers.contains(&self.nodes.number(step)))
+        if let Some(steps @ 1..) = chain.iter().position(|step| self.containers.contains(&self.nodes.number(step)))
             && matches!(chain[steps - 1], Expr::Index(_))
-            && chain[1..steps].iter().any(|step| range_step(step).is_none())
-            && self.claim != Independence::Unclaimed
+            && let used = self.uses.remove(&node)
+            && (used.is_some()
+                || self.claim != Independence::Unclaimed && chain[1..steps].iter().any(|it| range_step(it).is_none()))
         {
             let writes = (writes || self.claim == Independence::Trusted).then_some(writes);
-            self.edits.change_first(node, move |expr| Expr::Verbatim(claimed_part(&expr, steps, writes)));
+            self.edits.change_first(node, move |expr| Expr::Verbatim(claimed_part(&expr, steps, writes, &used)));
             return chain[..steps].iter().for_each(|step| {
                 if let Expr::Index(step) = step {
                     self.visit_expr(&step.index)
@@ -77,8 +97,11 @@ impl Visit<'_> for Finder<'_, '_> {
             }
             Expr::Binary(binary) if assigns(&binary.op) => _ = self.written.insert(self.node(&binary.left)),
             Expr::Field(field) => self.take_apart(&field.base, writes),
-            Expr::Match(code) => self.take_apart(&code.expr, code.arms.iter().any(|arm| borrows_exclusively(&arm.pat))),
-            Expr::Let(condition) => self.take_apart(&condition.expr, borrows_exclusively(&condition.pat)),
+            Expr::Match(code) => self.match_against(&code.expr, &Vec::from_iter(code.arms.iter().map(|arm| &arm.pat))),
+            Expr::Let(condition) => self.match_against(&condition.expr, &[&condition.pat]),
+            Expr::MethodCall(call) if call.args.is_empty() && names::is_among(&call.method, &[LENGTH]) => {
+                _ = self.uses.insert(self.node(&call.receiver), Use::Measured)
+            }
             Expr::Index(index) => {
                 let steps: Vec<_> = std::iter::successors(Some(index), |step| range_step(&step.expr)).collect();
                 if self.containers.contains(&self.node(&steps[steps.len() - 1].expr)) {
@@ -94,20 +117,6 @@ impl Visit<'_> for Finder<'_, '_> {
         }
         syn::visit::visit_expr(self, expr);
     }
-}
-
-/// An element holds no references, so only a `ref mut` can write to it through a pattern.
-fn borrows_exclusively(pat: &Pat) -> bool {
-    struct Finder(bool);
-    impl Visit<'_> for Finder {
-        fn visit_pat_ident(&mut self, pat: &syn::PatIdent) {
-            self.0 |= pat.by_ref.is_some() && pat.mutability.is_some();
-            syn::visit::visit_pat_ident(self, pat);
-        }
-    }
-    let mut finder = Finder(false);
-    finder.visit_pat(pat);
-    finder.0
 }
 
 fn assigns(op: &BinOp) -> bool {
@@ -133,8 +142,8 @@ fn base_of(expr: &Expr) -> Option<&Expr> {
 
 /// The place `expr`, which lies `steps` fields and indices into a view, claimed without the rest of its element.
 /// Unless `writes` says how, rustc decides.
-fn claimed_part(expr: &Expr, steps: usize, writes: Option<bool>) -> TokenStream {
-    let ([first, last], at) = (names::ends(&expr.to_token_stream()), names::generated("place"));
+fn claimed_part(expr: &Expr, steps: usize, writes: Option<bool>, used: &Option<Use>) -> TokenStream {
+    let [first, last] = names::ends(&expr.to_token_stream());
     let rt = names::placed(&names::runtime(), first);
     let chain: Vec<_> = std::iter::successors(Some(expr), |step| base_of(step)).take(steps).collect();
     let part = chain.into_iter().rev().zip(0..).map(|step| match step {
@@ -142,16 +151,24 @@ fn claimed_part(expr: &Expr, steps: usize, writes: Option<bool>) -> TokenStream 
             quote_spanned!(first=> #rt::host::part_at(&#expr, #index))
         }
         (Expr::Index(syn::ExprIndex { index, .. }), _) => quote_spanned!(first=> .item(#index)),
-        (Expr::Field(syn::ExprField { member, .. }), _) => {
-            quote_spanned!(first=> .field(|#at| &raw mut (*#at).#member))
-        }
+        (Expr::Field(syn::ExprField { member, .. }), _) => pieces::field(member, first),
         _ => unreachable!("only fields and indices are steps"),
     });
-    if let Some(writes) = writes {
-        return quote_spanned!(first=> (*#(#part)*.claimed(#writes)));
+    match (used, writes) {
+        (Some(Use::Measured), _) => quote_spanned!(first=> ({ use #rt::host::NotMeasured as _; #(#part)*.measured() })),
+        (Some(Use::Matched(pieces)), _) => {
+            let whole = names::generated("whole");
+            let claims = pieces
+                .iter()
+                .map(|pieces::Piece { steps, writes }| quote_spanned!(first=> #whole.again() #steps.claimed(#writes);));
+            quote_spanned!(first=> (*{ let #whole = #(#part)*; #(#claims)* #whole.unclaimed() }))
+        }
+        (None, Some(writes)) => quote_spanned!(first=> (*#(#part)*.claimed(#writes))),
+        (None, None) => {
+            let brackets = quote_spanned!(last=> [#(#part)*]);
+            quote_spanned!(first=> #rt::host::lender() #brackets)
+        }
     }
-    let brackets = quote_spanned!(last=> [#(#part)*]);
-    quote_spanned!(first=> #rt::host::lender() #brackets)
 }
 
 /// The view at the root of the indexing `expr`, and one position for all of its steps.

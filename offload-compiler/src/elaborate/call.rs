@@ -18,7 +18,9 @@ impl<'a> Elaborator<'a> {
         let (receiver, rest) = call.args.split_at(usize::from(call.is_method));
         let routine = if let Slot::Routine(routine) = slot { Some(self.routine(*routine)) } else { None };
         let mutates = routine.map_or_else(|| vocabulary::mutates(&call.name), |unit| unit.source.mutates_receiver);
-        let mut args: Vec<_> = receiver.iter().map(|receiver| self.borrowed(receiver, mutates)).collect();
+        let measures = routine.is_none() && vocabulary::LENGTH.contains(&&*call.name);
+        let evaluate = |receiver| if measures { self.measured(receiver) } else { self.borrowed(receiver, mutates) };
+        let mut args: Vec<_> = receiver.iter().map(evaluate).collect();
         if call.is_method {
             // A receiver that is taken by value is read before the arguments are evaluated.
             let by_value = match routine {
@@ -56,7 +58,10 @@ impl<'a> Elaborator<'a> {
         let structural = if call.is_method {
             self.method(&call.name, &args, &result)
         } else {
-            self.function(&call.name, &args, &result)
+            // A method may be called by its path, as in `<[f64]>::len(v)`.
+            let may_be_method = self.typed && !args.is_empty();
+            (self.function(&call.name, &args, &result))
+                .or_else(|| may_be_method.then(|| self.method(&call.name, &args, &result))?)
         };
         structural.unwrap_or_else(|| self.builtin(&call.name, &owner, args, &result))
     }

@@ -17,6 +17,14 @@ fn is_run_of_capture(expr: &Expr) -> bool {
     }
 }
 
+/// Whether only indices and fields lead from a capture to `expr`.
+fn lies_in_capture(expr: &Expr) -> bool {
+    match &expr.kind {
+        Kind::Index(base, _) | Kind::Field(base, _) => lies_in_capture(base),
+        kind => matches!(kind, Kind::Mention(_)),
+    }
+}
+
 impl<'a> Elaborator<'a> {
     /// `base[index]`. A sub-slice that this makes is lent, unless `loan` is `None`.
     pub fn indexed(&mut self, base: &'a Expr, index: &'a Expr, loan: Option<bool>) -> Value<'a> {
@@ -47,6 +55,15 @@ impl<'a> Elaborator<'a> {
         let place = if mutable { self.writing(expr, evaluate) } else { evaluate(self) };
         self.note_loan(&place, mutable);
         place
+    }
+
+    /// As [`Self::borrowed`], for the receiver of a built-in `len`, to which the host makes no reference.
+    pub fn measured(&mut self, expr: &'a Expr) -> Value<'a> {
+        match &expr.kind {
+            _ if !lies_in_capture(expr) => self.borrowed(expr, false),
+            Kind::Index(base, index) => self.located(expr, |this| this.indexed(base, index, None)),
+            _ => self.lazy(expr),
+        }
     }
 
     /// Notes a reference to `value`, if that lies in one element.

@@ -43,6 +43,9 @@ pub(super) fn mutates(name: &str) -> bool {
 /// Those of [`CONTAINER`] that ask only for its shape.
 pub const SHAPE: &[&str] = &["len", "is_empty", "shape", "dim", "nrows", "ncols"];
 
+/// Those of [`SHAPE`] that slices and fixed-size arrays have.
+pub const LENGTH: &[&str] = &["len", "is_empty"];
+
 /// Those of [`CONTAINER`] that make an iterator.
 pub const SOURCES: &[&str] =
     &["iter", "iter_mut", "into_iter", "chunks", "chunks_mut", "chunks_exact", "chunks_exact_mut", "windows"];

@@ -3,9 +3,12 @@
 mod scans;
 mod tiles;
 
-use crate::ir::{ArrayId, For, Independence, Program, Storage, VarId};
+use crate::check::dependence::overlap;
+use crate::ir::{ArrayId, For, Independence, Program, Root, Stmt, Storage, VarId};
 use crate::schedule::{self, Refusal, nest, parts};
 use crate::survey::Facts;
+use crate::ty::Ty;
+use crate::walk;
 pub(crate) use scans::first_pass;
 pub use scans::{FirstPass, allows_two_passes};
 use std::collections::BTreeMap;
@@ -68,7 +71,12 @@ pub(crate) fn verdict<'a>(
     let (in_doubt, aliased) = (touched(code), borrowed(code));
     verdict.claims = schedule::loops::claims(program, facts, code, directive).map(captures);
     // A claim covers the references into the arrays that need it.
-    if let (Some(&array), Ok(_)) = (aliased.iter().find(|array| !in_doubt.contains(array)), &verdict.claims) {
+    let claims_too_much = |array| {
+        directive.independence == Independence::Checked
+            && with_loans.is_some_and(|program| lends_what_it_leaves(program, array))
+    };
+    let is_unsettled = |&&array: &&ArrayId| !in_doubt.contains(&array) || claims_too_much(array);
+    if let (Some(&array), Ok(_)) = (aliased.iter().find(is_unsettled), &verdict.claims) {
         verdict.claims = Err(Refusal::Dependent(format!(
             "on CPU threads, an iteration's reference into `{}` may cover what another iteration uses; borrow only \
              the part that is needed",
@@ -86,6 +94,27 @@ pub(crate) fn verdict<'a>(
         verdict.trusted = captures(in_doubt);
     }
     verdict
+}
+
+/// Whether a reference to an element of `array` covers a member that is written through another index, and never touched
+/// through this one. Claiming all that it covers could then refute a claim that is true.
+fn lends_what_it_leaves(program: &Program, array: ArrayId) -> bool {
+    let (mut loans, mut accesses) = (Vec::new(), Vec::new());
+    walk::each(&program.body, &mut |statement| match (&statement.stmt, statement.stmt.touch()) {
+        (_, Some((place, _))) if !matches!(place.root, Root::Element(of, _) if of == array) => {}
+        // The loan of a run within a fixed-size array names all of that array, but only the run is claimed.
+        (Stmt::Loan { place, .. }, _) if matches!(program.type_at(place), Ty::Array(..)) => {}
+        (Stmt::Loan { place, len, .. }, _) => loans.extend((len.as_int() == Some(1)).then_some(place)),
+        (_, access) => accesses.extend(access),
+    });
+    let writes = || accesses.iter().filter(|(_, touch)| touch.writes()).map(|(place, _)| place);
+    loans.iter().any(|loan| {
+        let through_it = || accesses.iter().map(|(place, _)| place).filter(|place| place.root == loan.root);
+        through_it().next().is_some()
+            && writes().any(|write| {
+                overlap(&write.path, &loan.path) && through_it().all(|own| !overlap(&own.path, &write.path))
+            })
+    })
 }
 
 /// The syntax node of the loop that ends the body of `outer`.

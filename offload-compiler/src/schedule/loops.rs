@@ -188,6 +188,7 @@ impl Scheduler<'_> {
             has_scan
                 && program[array].storage != Storage::Scratch
                 && feeds_scan(program, &self.facts.may_fail, code, array)
+                && crate::specialise::contributions_read_back(program, code, array)
         };
         Taint::of(program, code).rereads(code).into_iter().filter(feeds).collect()
     }

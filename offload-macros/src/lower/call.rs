@@ -16,6 +16,7 @@ use syn::{Expr, ExprCall, ExprMethodCall, ExprPath};
 /// Paths through these do not name their type, which is then that of the result or of the first argument.
 const TRAITS: &[&str] = &[
     "Complex",
+    "Option",
     "Float",
     "FloatConst",
     "PrimInt",
@@ -384,6 +385,10 @@ impl<'a> Lowering<'a> {
                 let fields = args.iter().enumerate().map(|(at, arg)| (at.to_string(), self.expr(arg))).collect();
                 return Kind::Struct { ty: self.slot_of(expr, quote!(stored)), fields, rest: None };
             }
+            (method, Some(owner), [_, ..]) if ALLOCATING.contains(&owner) && CONTAINER.contains(&method) => {
+                let message = format!("offloaded code cannot call the methods of `{owner}` by their paths");
+                return self.refuse(function, message, format!("write it as `v.{method}(..)`"));
+            }
             (_, Some(owner), _) if ALLOCATING.contains(&owner) => {
                 return self.refuse(
                     function,
@@ -394,16 +399,27 @@ impl<'a> Lowering<'a> {
             _ if is_associated(function) => self.associated(expr, call, function, &args),
             _ => self.free_as(expr, call, function, false),
         };
-        Kind::Call(
-            ir::Call {
-                name: name.to_string(),
-                callee: Some(callee),
-                is_method: false,
-                writes_receiver: false,
-                args: call.args.iter().map(|arg| self.argument(&name.to_string(), arg)).collect(),
+        // A routine of that name may take values, but is then called for its result.
+        let exchanges = name == "swap"
+            && args.len() == 2
+            && (prefix.as_deref() == Some("mem") || self.statement == Some(self.node(expr)));
+        let name = name.to_string();
+        let argument = |arg| if exchanges { self.exchanged(arg) } else { self.argument(&name, arg) };
+        let args = call.args.iter().map(argument).collect();
+        Kind::Call(ir::Call { name, callee: Some(callee), is_method: false, writes_receiver: false, args }.into())
+    }
+
+    /// An argument of `mem::swap`. A variable from outside is a `&mut`, which rustc reborrows.
+    fn exchanged(&mut self, arg: &'a Expr) -> ir::Expr {
+        let lowered = self.expr(arg);
+        match lowered.kind {
+            Kind::Mention(mention) if !self.is_copy(&self.mentions[mention as usize]) => {
+                self.reborrowed.push(self.mentions[mention as usize].key.clone());
+                let place = self.at(arg, Kind::Deref(lowered.into())).into();
+                self.at(arg, Kind::Borrow { place, mutable: true })
             }
-            .into(),
-        )
+            _ => lowered,
+        }
     }
 
     pub(super) fn associated(&mut self, expr: &Expr, call: &ExprCall, function: &ExprPath, args: &[&Expr]) -> SlotId {

@@ -1,6 +1,6 @@
 //! Variables from outside. Each mention is of the longest field path, and paths that overlap share one capture.
 
-use super::{Key, Lowering, Root};
+use super::{Key, Lowering, Mode, Root};
 use crate::bindings::{Name, Path};
 use crate::edits::Node;
 use crate::names;
@@ -108,12 +108,20 @@ impl<'a> Lowering<'a> {
         self.outer.find(&Name::of(&mention.path.root)).is_some_and(|binding| binding.is_copy)
     }
 
+    /// Whether `capture` is a `&mut`, and what the code assigns is its referent.
+    pub fn assigns_referent(&self, Capture { path, key, .. }: &Capture) -> bool {
+        let is_fixed = self.outer.find(&Name::of(&path.root)).is_some_and(|it| it.is_mut_ref && !it.is_mut);
+        self.mode == Mode::Region
+            && !matches!(path.steps.last(), Some(None))
+            && (self.reborrowed.contains(key) || is_fixed && path.steps.is_empty())
+    }
+
     /// Whether the code writes `capture`, and its declaration shows that Rust does not allow that.
     pub fn is_immutable(&self, capture: &Capture) -> bool {
         let name = Name::of(&capture.path.root);
         self.outer.find(&name).filter(|binding| binding.name == name).is_some_and(|binding| match capture.usage {
             Usage::Read => false,
-            Usage::Assigned if capture.path.steps.is_empty() => !binding.is_mut,
+            Usage::Assigned if capture.path.steps.is_empty() => !binding.is_mut && !self.assigns_referent(capture),
             _ => binding.is_frozen,
         })
     }

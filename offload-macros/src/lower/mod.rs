@@ -27,6 +27,7 @@ use crate::recursion::Callees;
 pub use call::is_associated;
 pub use captures::{Capture, Context, Mention};
 pub use expr::operator;
+pub use lookalikes::names_variant;
 use offload_compiler::syntax::{self as ir, Kind, LabelId, LocalId, SlotId, TargetId};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -113,6 +114,10 @@ pub struct Lowering<'a> {
     tied: HashMap<Node, Ident>,
     /// The mentions that are passed to calls, each with a probe of the parameter.
     lent: Vec<(usize, Ident)>,
+    /// The variables from outside that are passed as the `&mut` that they hold.
+    reborrowed: Vec<Key>,
+    /// The expression that is the latest statement.
+    statement: Option<Node>,
     /// Probes of the subscripts of captures, one for each variable that starts some.
     pub subscripts: Vec<(Key, Ident)>,
     /// The locals in scope where an unknown name is mentioned.
@@ -179,6 +184,8 @@ impl<'a> Lowering<'a> {
             probes: Vec::new(),
             tied: HashMap::new(),
             lent: Vec::new(),
+            reborrowed: Vec::new(),
+            statement: None,
             subscripts: Vec::new(),
             nearby: BTreeSet::new(),
             slots: 0,

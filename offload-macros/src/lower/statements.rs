@@ -65,6 +65,7 @@ impl<'a> Lowering<'a> {
             _ => &[],
         };
         self.refuse_directives(attributes);
+        self.statement = Some(self.node(expr));
         match expr {
             Expr::MethodCall(call) if is_unused => {
                 let kind = self.method_call(expr, call, true);

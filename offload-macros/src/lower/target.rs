@@ -20,6 +20,8 @@ pub struct Target {
     /// As the clause spells it.
     place: Expr,
     is_refused: bool,
+    /// Whether the code indexes it anywhere.
+    is_indexed: bool,
     /// Whether the updates of a `min` or `max` are comparisons, once one has been seen.
     pub(super) compares: Option<bool>,
     /// The mentions from before its loop, and those of its companions.
@@ -38,10 +40,15 @@ pub fn spec_name(target: TargetId) -> Ident {
 }
 
 impl Target {
+    /// Whether its updates go to its elements, or would if the loop had one.
+    fn takes_index(&self) -> bool {
+        self.ir.is_array || self.is_indexed && !self.is_updated && !self.ir.is_scan
+    }
+
     /// How an update of it by `value` is written.
     pub(super) fn example(&self, value: &str) -> String {
         let (name, op) =
-            (format!("{}{}", self.ir.name, if self.ir.is_array { "[k]" } else { "" }), &self.operator.text);
+            (format!("{}{}", self.ir.name, if self.takes_index() { "[k]" } else { "" }), &self.operator.text);
         match self.ir.op {
             Reduction::Min | Reduction::Max => format!("{name} = {name}.{op}({value});"),
             Reduction::Routine => format!("{name} = {op}({name}, {value});"),
@@ -102,7 +109,11 @@ impl<'a> Lowering<'a> {
             combiner: None,
             combiner_assigns: false,
         };
+        let indexes =
+            |expr: &&Expr| matches!(expr, Expr::Index(index) if self.key_of(&index.expr).as_ref() == Some(&key));
+        let is_indexed = self.nodes.all.iter().any(indexes);
         self.targets.push(Target {
+            is_indexed,
             ir,
             key,
             is_outermost: self.mode == Mode::Loop && self.node(site) == 0,
@@ -205,7 +216,7 @@ impl<'a> Lowering<'a> {
                 "to act on this iteration's own value, keep that in a variable, `let mine = ..;`, then write `{}` and use `mine` here",
                 target.example("mine")
             );
-            let other = if target.ir.is_array {
+            let other = if target.takes_index() {
                 format!(
                     "to use the finished `{name}`, read it in a second loop; to update it, index it, since a sub-slice, a reference or an iterator counts as a read"
                 )

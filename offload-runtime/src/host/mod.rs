@@ -30,7 +30,7 @@ pub use near::{Near, near};
 use offload_compiler::host::{Verdict, allows_two_passes};
 use offload_compiler::schedule::Refusal;
 pub use output::print;
-pub use part::{Lender, Part, lender, part_at};
+pub use part::{Lender, NotMeasured, Part, lender, part_at};
 pub use position::*;
 pub use source::*;
 use std::cell::RefCell;

@@ -62,6 +62,32 @@ impl<T: ?Sized, A: Exclusive> Part<T, A> {
         self.access.touch_bytes(self.bytes, writes);
         self.at
     }
+
+    /// The same place, from which to reach another piece.
+    #[inline(always)]
+    pub fn again(&self) -> Self {
+        Self { bytes: self.bytes.clone(), ..*self }
+    }
+
+    /// Its address, through which only the pieces that were claimed may be touched.
+    #[inline(always)]
+    pub fn unclaimed(self) -> *mut T {
+        self.at
+    }
+}
+
+/// For a user's type, whose own `len` may read it.
+pub trait NotMeasured<T> {
+    /// The place, claimed for reading.
+    fn measured<'a>(&self) -> &'a T;
+}
+
+impl<T, A: Exclusive> NotMeasured<T> for Part<T, A> {
+    #[inline(always)]
+    #[track_caller]
+    fn measured<'a>(&self) -> &'a T {
+        lender().index(self.again())
+    }
 }
 
 impl<T, A> Part<T, A> {
@@ -85,6 +111,12 @@ impl<T, A: Exclusive> Part<[T], A> {
         // SAFETY: `at` lies within the container that `part_at` was given.
         locate(unsafe { View::of_run(self.at, self.access) }, self.bytes.start, position)
     }
+
+    /// Something of its length. It claims nothing.
+    #[inline(always)]
+    pub fn measured(self) -> &'static [()] {
+        &[(); usize::MAX][..self.at.len()]
+    }
 }
 
 impl<T, const N: usize, A: Exclusive> Part<[T; N], A> {
@@ -93,6 +125,18 @@ impl<T, const N: usize, A: Exclusive> Part<[T; N], A> {
     #[track_caller]
     pub fn item<P: Position<T>>(self, position: P) -> Part<P::Output, A> {
         Part { at: self.at as *mut [T], bytes: self.bytes, access: self.access }.item(position)
+    }
+
+    /// The item that is `back` from its end.
+    #[inline(always)]
+    pub fn item_from_end(self, back: usize) -> Part<T, A> {
+        self.item(N - back)
+    }
+
+    /// Something of its length. It claims nothing.
+    #[inline(always)]
+    pub fn measured(self) -> &'static [(); N] {
+        &[(); N]
     }
 }
 

@@ -177,3 +177,75 @@ fn a_write_through_a_pattern_is_claimed_as_one() {
     };
     assert!(super::cases::panic_of(&mut collide).contains("not `independent`"));
 }
+
+#[twins(once())]
+fn a_length_claims_nothing(n: usize) -> impl Debug {
+    let (to, mut cells, mut particles) = (shuffled(n), vec![[0; 3]; n], elements::<Particle>(n));
+    #[offload(independent)]
+    for i in 0..n {
+        let next = to[(i + 1) % n];
+        for q in 0..cells[next].len() {
+            cells[to[(i + q) % n]][q] = i + cells[next..].len() + cells[next][1..].len();
+        }
+        particles[to[i]].at[0] = if particles[next].at.is_empty() { 0.0 } else { i as f32 };
+    }
+    (cells, particles)
+}
+
+#[twins(once())]
+fn a_pattern_claims_only_its_own_parts(n: usize) -> impl Debug {
+    let (to, mut particles, mut links) = (shuffled(n), elements::<Particle>(n), vec![(1usize, 2usize, 3usize); n]);
+    #[offload(independent)]
+    for i in 0..n {
+        let next = to[(i + 1) % n];
+        let Particle { cell, at: [first, .., ref mut last], .. } = particles[next];
+        *last += first;
+        particles[to[i]].mass = f64::from(cell);
+        particles[to[i]].at[1] = first;
+        links[to[i]].1 = match links[next] {
+            (0, ..) => 0,
+            (first, _, last) => first + last + i,
+        };
+    }
+    (particles, links)
+}
+
+#[test]
+#[offload]
+fn a_reference_to_a_whole_element_does_not_refute_a_true_claim() {
+    let (to, mut pairs) = (shuffled(9001), Vec::from_iter((0..9001).map(|i| (i, 0))));
+    #[offload(independent)]
+    for i in 0..to.len() {
+        let next = &pairs[(to[i] + 1) % to.len()];
+        pairs[to[i]].1 = next.0;
+    }
+    assert!(pairs.iter().all(|pair| pair.1 == (pair.0 + 1) % to.len()));
+}
+
+#[twins(once().loops(3))]
+fn a_scatter_may_push_what_it_stores(n: usize) -> impl Debug {
+    let (to, mut counts, mut out) = (shuffled(n), noise(n), Vec::new());
+    #[offload(independent)]
+    for i in 0..n {
+        counts[to[i]] += 1;
+        out.push(counts[to[i]]);
+    }
+    #[offload(independent)]
+    for i in 0..n {
+        counts[to[i]] += 1;
+        if counts[to[i]] % 3 == 0 {
+            counts[to[i]] /= 3;
+            out.push(counts[to[i]]);
+        }
+    }
+    #[offload(independent)]
+    for i in 0..n {
+        if counts[to[i]] % 2 == 0 {
+            if i % 5 == 0 {
+                counts[to[i]] = 7;
+            }
+            out.push(counts[to[i]]);
+        }
+    }
+    (counts, out)
+}

@@ -27,6 +27,7 @@ mod printing;
 mod privatization;
 mod random_nests;
 mod reductions;
+mod references;
 mod regions;
 mod relays;
 mod routines;

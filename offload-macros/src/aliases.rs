@@ -1,0 +1,179 @@
+//! Within offloaded code, writes the uses of `let next = &mut self.next;` as uses of `self.next` itself.
+//!
+//! A CPU thread never holds a reference to all of a written array, and a struct is captured field by field. Rust lets
+//! nothing change the place while the reference lives, so each use can as well borrow it anew.
+
+use crate::bindings::{Bindings, Name, Path, bare, last_name, track_scopes};
+use crate::names::{self, has_word};
+use crate::prepare;
+use offload_compiler::vocabulary::CONTAINER;
+use proc_macro2::Ident;
+use quote::ToTokens;
+use syn::visit_mut::VisitMut;
+use syn::{Block, Expr, Pat, Stmt, Type, parse_quote_spanned};
+
+/// `code` has been prepared, and `outside` are the variables around it.
+pub fn resolve(code: &mut Expr, outside: &Bindings) {
+    Resolver { bindings: outside.clone(), outside: outside.0.len() }.visit_expr_mut(code);
+}
+
+#[derive(Clone)]
+struct Alias {
+    name: Ident,
+    place: Path,
+    /// What it was bound to.
+    value: Expr,
+    /// Whether a type was given, to which that value may have been coerced.
+    is_coerced: bool,
+}
+
+struct Resolver {
+    bindings: Bindings,
+    outside: usize,
+}
+
+impl Resolver {
+    /// The aliases that a `let` declares, if it declares nothing else.
+    fn aliases(&self, pat: &Pat, value: &Expr, is_coerced: bool) -> Option<Vec<Alias>> {
+        match (pat, bare(value)) {
+            (Pat::Type(typed), _) if matches!(*typed.ty, Type::Reference(_)) => self.aliases(&typed.pat, value, true),
+            (Pat::Tuple(parts), Expr::Tuple(values)) if parts.elems.len() == values.elems.len() => {
+                let each = parts.elems.iter().zip(&values.elems).map(|(pat, value)| self.aliases(pat, value, false));
+                Some(each.collect::<Option<Vec<_>>>()?.concat())
+            }
+            (Pat::Ident(syn::PatIdent { ident, by_ref: None, mutability: None, subpat: None, .. }), value) => {
+                let place = match value {
+                    Expr::Reference(reference) => Path::of(&reference.expr)?,
+                    _ => Path::of(value).filter(|_| is_coerced)?,
+                };
+                let root = self.bindings.position(&Name::of(&place.root));
+                (root.map_or(names::is_guard(&place.root), |at| at < self.outside) && !Name::of(ident).is_capitalised())
+                    .then(|| vec![Alias { name: ident.clone(), place, value: value.clone(), is_coerced }])
+            }
+            _ => None,
+        }
+    }
+
+    /// `rest` without the aliases that `statement` declares, if all of their uses can do without them.
+    fn without_aliases(&self, statement: &Stmt, rest: &[Stmt]) -> Option<Vec<Stmt>> {
+        let Stmt::Local(syn::Local { pat, init: Some(syn::LocalInit { expr, diverge: None, .. }), .. }) = statement
+        else {
+            return None;
+        };
+        let aliases = self.aliases(pat, expr, false)?;
+        // One after the other, the second would take the first's place for a use of its own.
+        let hides =
+            |alias: &Alias| aliases.iter().any(|other| other.name != alias.name && other.place.root == alias.name);
+        let mut rest = Block { brace_token: Default::default(), stmts: rest.into() };
+        for alias in &aliases {
+            let mut substitution = Substitution { alias, bindings: Bindings::default(), is_stuck: hides(alias) };
+            substitution.visit_block_mut(&mut rest);
+            if substitution.is_stuck {
+                return None;
+            }
+        }
+        Some(rest.stmts)
+    }
+}
+
+impl VisitMut for Resolver {
+    track_scopes!();
+
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        let (outer, mut at) = (self.bindings.0.len(), 0);
+        while let Some((statement, rest)) = block.stmts[at..].split_first() {
+            if let Some(rest) = self.without_aliases(statement, rest) {
+                block.stmts.splice(at.., rest);
+            } else {
+                self.visit_stmt_mut(&mut block.stmts[at]);
+                at += 1;
+            }
+        }
+        self.bindings.0.truncate(outer);
+    }
+}
+
+struct Substitution<'a> {
+    alias: &'a Alias,
+    /// Those declared after the alias.
+    bindings: Bindings,
+    is_stuck: bool,
+}
+
+impl Substitution<'_> {
+    fn is_alias(&self, expr: &Expr) -> bool {
+        Path::of(expr).is_some_and(|Path { root, steps }| {
+            steps.is_empty() && root == self.alias.name && self.bindings.0.iter().all(|it| it.name != Name::of(&root))
+        })
+    }
+
+    /// Replaces `expr` by `with` if it is the alias.
+    fn replace(&mut self, expr: &mut Expr, with: impl ToTokens) -> bool {
+        let Some(used) = last_name(expr).filter(|_| self.is_alias(expr)) else { return false };
+        let is_hidden = self.bindings.find(&Name::of(&self.alias.place.root)).is_some();
+        self.is_stuck |= is_hidden || Name::of(used) != Name::of(&self.alias.name);
+        *expr = parse_quote_spanned!(used.span()=> (#with));
+        true
+    }
+}
+
+impl VisitMut for Substitution<'_> {
+    track_scopes!(and blocks);
+
+    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        // As for the parameters of an inlined method.
+        if let Stmt::Local(local @ syn::Local { pat: Pat::Type(_), .. }) = statement
+            && matches!(&local.pat, Pat::Type(typed) if matches!(*typed.ty, Type::Reference(_)))
+            && let Some(init) = &mut local.init
+            && self.replace(&mut init.expr, &self.alias.value)
+        {
+            return self.bindings.bind_local(local);
+        }
+        syn::visit_mut::visit_stmt_mut(self, statement);
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let Alias { name, place, value, is_coerced } = self.alias;
+        let mentions = |code: &dyn ToTokens| has_word(code.to_token_stream(), &Name::of(name).text);
+        if self.replace(expr, value) {
+            return self.is_stuck |= is_coerced;
+        }
+        match expr {
+            // The first would move the place, and the others are not seen into.
+            Expr::Closure(closure) if closure.capture.is_some() => self.is_stuck |= mentions(closure),
+            Expr::Macro(_) | Expr::Verbatim(_) => self.is_stuck |= mentions(expr),
+            Expr::ForLoop(code) => self.is_stuck |= code.attrs.iter().any(|clauses| mentions(clauses)),
+            _ => {}
+        }
+        match expr {
+            Expr::Index(index) => {
+                if !self.replace(&mut index.expr, place) {
+                    self.visit_expr_mut(&mut index.expr);
+                }
+                self.visit_expr_mut(&mut index.index);
+            }
+            Expr::Field(field) if !is_coerced && self.is_alias(&field.base) => {
+                drop(self.replace(&mut field.base, place))
+            }
+            Expr::Unary(unary)
+                if matches!(unary.op, syn::UnOp::Deref(_)) && !is_coerced && self.is_alias(&unary.expr) =>
+            {
+                self.replace(&mut unary.expr, place);
+                *expr = (*unary.expr).clone();
+            }
+            Expr::MethodCall(call)
+                if names::is_among(&call.method, &[CONTAINER])
+                    && call.method != "into_iter"
+                    && self.is_alias(&call.receiver) =>
+            {
+                self.replace(&mut call.receiver, value);
+                call.args.iter_mut().for_each(|arg| self.visit_expr_mut(arg))
+            }
+            // The name of a format argument is not a use.
+            Expr::Call(call) if prepare::opened(call).is_some() => (call.args.iter_mut()).for_each(|arg| {
+                self.visit_expr_mut(if let Expr::Assign(named) = arg { &mut named.right } else { arg })
+            }),
+            _ => syn::visit_mut::visit_expr_mut(self, expr),
+        }
+    }
+}
