@@ -42,6 +42,8 @@
 // Generated code names this crate by its own name, here too.
 extern crate self as offload;
 
+#[doc(hidden)]
+pub use offload_macros::__Holder;
 pub use offload_macros::{Offload, offload};
 #[doc(hidden)]
 pub use offload_runtime::__private;

@@ -45,8 +45,51 @@ pub struct Program {
     pub possible_ranges: Vec<ArrayId>,
     /// Without types: the calls that are lent something as `&mut`.
     pub lending_calls: Vec<Location>,
+    /// The captures, and after them the members of those that are holders. A capture's number is its position here.
+    pub captures: Vec<Reach>,
+    /// A region's exchanges of whole containers and holders. Without types, all of its own exchanges.
+    pub exchanges: Vec<Exchange>,
     /// Why this can only run on the host, or as a launch for each loop if it is a region.
     pub obstacle: Option<String>,
+}
+
+/// The way to a capture, or to a member of a holder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reach {
+    /// Which of the variables that the code borrows.
+    pub root: usize,
+    /// The position of each member on the way.
+    pub path: Vec<usize>,
+}
+
+impl Reach {
+    /// The rest of the way, if it lies in `outer`.
+    pub fn within(&self, outer: &Self) -> Option<&[usize]> {
+        self.path.strip_prefix(&outer.path[..]).filter(|_| self.root == outer.root)
+    }
+}
+
+/// A `mem::swap` that the host repeats after the launch, as the kernel exchanges only addresses and values.
+#[derive(Clone, Debug)]
+pub struct Exchange {
+    /// Its syntax node, unless it is in a routine.
+    pub node: Option<u32>,
+    /// Two captures.
+    pub pair: (usize, usize),
+    /// Whether they are holders. The output for a holder is then how far from its own number is that of the
+    /// one whose contents it has.
+    pub of_holders: bool,
+    /// The members that the kernel leaves where they are, which is right only if the two of each pair are alike.
+    pub alike: Vec<Alike>,
+}
+
+/// Two captures that must be one place, or hold the same integers.
+#[derive(Clone, Debug)]
+pub struct Alike {
+    pub name: String,
+    pub pair: (usize, usize),
+    /// Their type, if it is made of integers alone.
+    pub integers: Option<Ty>,
 }
 
 #[derive(Clone, Debug)]
@@ -361,7 +404,15 @@ pub struct Message {
 pub enum Text {
     /// With `{}` for each integer argument.
     Plain(String),
-    Formatted(Formatter),
+    /// With the strings among its arguments, by their positions. The device records only the others.
+    Formatted(Formatter, Vec<(usize, Quote)>),
+}
+
+/// A string that the host has.
+#[derive(Clone)]
+pub enum Quote {
+    Capture(usize),
+    Constant(Vec<u8>),
 }
 
 impl Program {

@@ -24,7 +24,7 @@ impl Plan {
     /// Elaborates `unit`. An error names the line, the cause and the remedy.
     pub fn link(unit: &Unit) -> Result<Self, String> {
         let (program, with_loans) = check::link(unit)?;
-        let swaps = check::swaps(&program).into_iter().map(|(pair, _)| pair.into()).collect();
+        let swaps = program.exchanges.iter().map(|exchange| exchange.pair).collect();
         Ok(Self {
             inputs: Inputs::of(&program),
             swaps,
@@ -39,10 +39,9 @@ impl Plan {
         &self.program
     }
 
-    /// Whether each statement that exchanges whole arrays has an entry of its own in `known`, which are pairs of captures.
-    pub fn swaps_only(&self, known: &[(usize, usize)]) -> bool {
-        let count = |pairs: &[(usize, usize)], pair| pairs.iter().filter(|&other| other == pair).count();
-        self.swaps.iter().all(|pair| count(&self.swaps, pair) <= count(known, pair))
+    /// The pair of captures of each of the program's exchanges.
+    pub fn swaps(&self) -> &[(usize, usize)] {
+        &self.swaps
     }
 
     /// The integers that [`Self::launch`] and [`Self::test`] take. Their answers depend on nothing else about a launch.

@@ -115,6 +115,21 @@ pub enum Ty {
     Atomic(Prim),
     /// The address of a value on the device. Only the compiler makes these.
     Pointer(Arc<Ty>),
+    /// A struct with `#[offload]`, which stays on the host. Each member that is used is a capture of its own.
+    Holder(Arc<[Member]>),
+    /// A string, which stays on the host and can only be printed.
+    Text,
+}
+
+/// One field of a [`Ty::Holder`].
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Member {
+    /// The name, or the position in a tuple struct.
+    pub name: &'static str,
+    /// The type, unless it exists only on the host.
+    pub ty: Option<Ty>,
+    /// Whether an exclusive borrow of the struct can change its value or its elements.
+    pub is_writable: bool,
 }
 
 /// A fieldless enum.
@@ -200,7 +215,7 @@ impl Ty {
             Self::Record(record) => record.size,
             Self::Array(element, len) => element.size() * len,
             Self::Pointer(_) | Self::Ref(_) => 8,
-            Self::Unknown | Self::Buffer(..) => 0,
+            Self::Unknown | Self::Buffer(..) | Self::Holder(_) | Self::Text => 0,
         }
     }
 

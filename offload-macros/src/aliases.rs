@@ -152,9 +152,7 @@ impl VisitMut for Substitution<'_> {
                 }
                 self.visit_expr_mut(&mut index.index);
             }
-            Expr::Field(field) if !is_coerced && self.is_alias(&field.base) => {
-                drop(self.replace(&mut field.base, place))
-            }
+            Expr::Field(field) if !is_coerced && self.is_alias(&field.base) => _ = self.replace(&mut field.base, place),
             Expr::Unary(unary)
                 if matches!(unary.op, syn::UnOp::Deref(_)) && !is_coerced && self.is_alias(&unary.expr) =>
             {

@@ -243,6 +243,7 @@ impl Guarding<'_> {
         prepare::open_macro(expr);
         match expr {
             Expr::Index(syn::ExprIndex { expr: base, .. })
+            | Expr::Field(syn::ExprField { base, .. })
             | Expr::MethodCall(syn::ExprMethodCall { receiver: base, .. }) => drop(self.redirect(base, true)),
             Expr::Await(wait) => {
                 let help = ["end the `data` block before the `.await`, or keep the data in an `offload::Array`"];

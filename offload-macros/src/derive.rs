@@ -38,12 +38,29 @@ fn refusal(item: &DeriveInput) -> Option<syn::Error> {
     Some(syn::Error::new_spanned(tokens, message))
 }
 
+/// A statement that does not compile if `Self`, which has this `name`, implements `Deref`.
+pub fn refuse_deref(name: &syn::Ident) -> TokenStream {
+    let rt = names::placed(&names::runtime(), name.span());
+    let subject = quote_spanned!(name.span()=> #rt::Whether::<Self>(::core::marker::PhantomData));
+    quote_spanned!(name.span()=> #rt::is_direct(#subject.deref_target());)
+}
+
+/// Says that the operators of `this` must be routines: its comparisons, or the others.
+pub fn mark_derived(compares: bool, parameters: &syn::ImplGenerics, this: &TokenStream) -> TokenStream {
+    let rt = names::runtime();
+    quote! {
+        impl #parameters #rt::Derived<#compares> for #this {}
+        impl #parameters #rt::Nameable<#compares> for #this {}
+    }
+}
+
 pub fn expand(item: &DeriveInput) -> TokenStream {
     let (rt, name, unlinted) = (names::runtime(), &item.ident, names::unlinted());
     let mut generics = item.generics.clone();
     generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(#rt::Offload)));
     let (parameters, arguments, conditions) = generics.split_for_impl();
     let this = quote!(#name #arguments);
+    let own_operators = |compares| mark_derived(compares, &parameters, &quote!(#this #conditions));
     let (ty, extra) = match &item.data {
         // With the impls in place, the type's uses raise no further errors.
         _ if let Some(error) = refusal(item) => (error.into_compile_error(), TokenStream::new()),
@@ -67,7 +84,7 @@ pub fn expand(item: &DeriveInput) -> TokenStream {
                 }
             });
             let ty = quote!(#rt::record(#rt::RecordKind::Struct(#text), ::core::mem::size_of::<Self>(), ::std::vec![#(#fields),*], #rt::operators([#(#operators),*])));
-            (ty, quote!(#link impl #parameters #rt::Derived<true> for #this #conditions {}))
+            (ty, [link.unwrap_or_default(), own_operators(true)].into_iter().collect())
         }
         Data::Enum(data) => {
             let (variants, whether) = (
@@ -82,9 +99,7 @@ pub fn expand(item: &DeriveInput) -> TokenStream {
         }
         Data::Union(_) => unreachable!("it is refused"),
     };
-    let at_name = names::placed(&rt, name.span());
-    let subject = quote_spanned!(name.span()=> #at_name::Whether::<Self>(::core::marker::PhantomData));
-    let is_direct = quote_spanned!(name.span()=> #at_name::is_direct(#subject.deref_target()););
+    let (is_direct, marks) = (refuse_deref(name), own_operators(false));
     // SAFETY: each field is `Offload`, which `stored` checks, and the description is made from rustc's own layout.
     quote! {
         #unlinted
@@ -99,7 +114,7 @@ pub fn expand(item: &DeriveInput) -> TokenStream {
             unsafe impl #parameters #rt::Capture for #this #conditions {}
             unsafe impl #parameters #rt::Element for #this #conditions {}
             unsafe impl #parameters #rt::Offload for #this #conditions {}
-            impl #parameters #rt::Derived<false> for #this #conditions {}
+            #marks
             #extra
         };
     }

@@ -77,6 +77,17 @@ pub fn review(
         ..lowering.source(Vec::new(), body, captures)
     });
     captures.iter_mut().zip(&review.source.captures).for_each(|(capture, reviewed)| capture.usage = reviewed.usage);
+    if let Some(write) = lowering.write_to_guarded_holder(captures) {
+        let (whole, field) = (names::shown(&write.root), write.shown());
+        let message =
+            format!("`data({whole})` keeps a struct on the GPU only for loops that read it, and this one writes it");
+        let help = [
+            format!("name its vectors in the clause instead, as in `data({field})`"),
+            "or keep them in `offload::Array`s, which need no `data`".into(),
+        ];
+        lowering.errors.report(&write, message, help);
+        return Err(Refused::default());
+    }
     report(lowering, std::mem::take(&mut review.problems));
     if lowering.errors.len() > errors_before {
         let unknown = lowering.unknown_variables();
@@ -128,12 +139,14 @@ pub fn launch(lowering: &mut Lowering, code: &Expr, captures: &[Capture], review
         let guard = names::is_guard(&path.root).then_some(&path.root);
         let shared = guard.map_or(quote_spanned!(span=> &#path), |guard| quote!(&#guard));
         let exclusive = guard.map_or(quote_spanned!(span=> #path.__offload_mut()), |guard| quote!(&mut #guard));
+        let assigned = if lowering.is_region() { quote!(changed) } else { quote!(variable) };
+        let is_swapped = review.swaps.iter().any(|(pair, _)| pair.contains(&number));
         let (function, borrow) = match usage {
             Usage::Read => (quote!(read), shared),
-            Usage::Assigned if lowering.assigns_referent(capture) => {
-                (quote!(variable), quote_spanned!(span=> &mut *#path))
-            }
-            Usage::Assigned => (quote!(variable), quote_spanned!(span=> &mut #path)),
+            Usage::Assigned if lowering.assigns_referent(capture) => (assigned, quote_spanned!(span=> &mut *#path)),
+            Usage::Assigned => (assigned, quote_spanned!(span=> &mut #path)),
+            // A holder with a method such as `len` looks like a container.
+            Usage::Elements if is_swapped && guard.is_none() => (assigned, exclusive),
             Usage::Elements | Usage::Bins => (quote!(write), exclusive),
             Usage::Pushed => (quote!(pushes), exclusive),
         };
@@ -165,7 +178,8 @@ pub fn launch(lowering: &mut Lowering, code: &Expr, captures: &[Capture], review
 
 /// The code as written, in a branch that never runs. Indexing by the counter is this crate's idiom, whatever clippy says.
 fn as_written(code: &Expr) -> TokenStream {
-    let code = Edits::default().apply(code, 0);
+    let mut code = Edits::default().apply(code, 0);
+    crate::arguments::Brace.visit_expr_mut(&mut code);
     quote!(#[allow(clippy::needless_range_loop, clippy::explicit_counter_loop, clippy::manual_memcpy, clippy::same_item_push)] #code;)
 }
 

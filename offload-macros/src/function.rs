@@ -48,10 +48,11 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
                 expand_body(sig, body, &mut errors);
             }
         }),
+        Item::Struct(holder) if !is_routine => holder.attrs.insert(0, crate::holder::attribute()),
         other => errors.report(
             other.to_token_stream().into_iter().find(|token| matches!(token, TokenTree::Ident(_))),
-            "`#[offload]` goes on a function or an `impl`",
-            ["for a struct or an enum, write `#[derive(Offload)]`"],
+            "`#[offload]` goes on a function or an `impl`, and with no clauses on a struct that holds vectors",
+            ["for an enum or a plain struct, write `#[derive(Offload)]`"],
         ),
     }
     let errors = errors.into_tokens();

@@ -313,7 +313,11 @@ impl Builder<'_, '_> {
                         self.replace(node, quote!(#view));
                     } else if is_near(&path) {
                         is_used = true;
-                        self.replace(node, path.rest(fields, quote_spanned!(path.root.span()=> (*#near))));
+                        // It has the extent and the precedence of what it replaces, so that rustc drops a repeated error.
+                        let [first, last] = names::ends(&self.lowering.nodes.all[node as usize].to_token_stream());
+                        let (near, value) =
+                            (Ident::new(&near.to_string(), near.span().located_at(first)), Ident::new("value", last));
+                        self.replace(node, path.rest(fields, quote_spanned!(first=> #near.#value)));
                     }
                 }
                 let path = &capture.path;

@@ -1,6 +1,7 @@
 //! The procedural macros behind `#[offload]`. Use them through the `offload-loops` crate.
 
 mod aliases;
+mod arguments;
 mod bindings;
 mod clause;
 mod conditional;
@@ -13,6 +14,7 @@ mod expand;
 mod first_pass;
 mod function;
 mod header;
+mod holder;
 mod host;
 mod lower;
 mod methods;
@@ -37,4 +39,11 @@ pub fn offload(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Offload)]
 pub fn derive_offload(item: TokenStream) -> TokenStream {
     syn::parse(item).map_or_else(syn::Error::into_compile_error, |item| derive::expand(&item)).into()
+}
+
+/// What `#[offload]` on a struct derives.
+#[doc(hidden)]
+#[proc_macro_derive(__Holder)]
+pub fn derive_holder(item: TokenStream) -> TokenStream {
+    syn::parse(item).map_or_else(syn::Error::into_compile_error, |item| holder::expand(&item)).into()
 }

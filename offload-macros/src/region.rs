@@ -8,11 +8,10 @@ use crate::function::Expander;
 use crate::lower::{Capture, Context, Lowering, Mention, Mode};
 use crate::prepare::{self, Prepare};
 use crate::{data, names, sparing};
-use offload_compiler::problem::Location;
 use offload_compiler::syntax::Usage;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Stmt, parse_quote};
@@ -48,10 +47,9 @@ pub fn expand(
     let (rt, unlinted, exchanges, exchange) =
         (lowering.rt.clone(), names::unlinted(), names::generated("exchanges"), names::generated("exchange"));
     let condition = clauses.condition.as_ref().map_or(quote!(true), ToTokens::to_token_stream);
-    let swaps = repeatable_swaps(&lowering, &review.swaps).unwrap_or_default();
-    let pairs = swaps.iter().map(|([a, b], _)| quote!((#a, #b)));
-    let swaps =
-        swaps.iter().enumerate().map(|(number, (_, [a, b]))| quote!(#number => ::core::mem::swap(&mut #a, &mut #b),));
+    let swaps = repeatable_swaps(&lowering, &review.exchanges);
+    let nodes = swaps.keys();
+    let swaps = swaps.iter().map(|(node, [a, b])| quote!(#node => ::core::mem::swap(&mut #a, &mut #b),));
     let (runs, can_repeat) = (names::generated("runs"), !may_consume(&lowering, &surroundings.bindings));
     let containers = if can_repeat { containers(&lowering, &captures) } else { Vec::new() };
     let on_host = on_host(written, containers, clauses, expander);
@@ -60,7 +58,7 @@ pub fn expand(
     }
     let step = quote! {
         #unlinted
-        let (#gate, #exchanges) = { #preamble (#gate, #launch.next_step(&mut #runs, &[#(#pairs),*], #can_repeat)) };
+        let (#gate, #exchanges) = { #preamble (#gate, #launch.next_step(&mut #runs, &[#(#nodes),*], #can_repeat)) };
         match #exchanges {
             #unlinted
             #rt::Step::Exchange(#exchanges) => for #exchange in #exchanges { match #exchange { #(#swaps)* _ => {} } },
@@ -79,29 +77,33 @@ pub fn expand(
     }))
 }
 
-/// The places that each of `swaps` exchanges, which the host exchanges after the launch to the same effect. That takes each
-/// capture to be spelt one way: `swap(&mut u, &mut v)` moves two references, and `swap(u, v)` what they refer to.
-fn repeatable_swaps(lowering: &Lowering, swaps: &[([usize; 2], Location)]) -> Option<Vec<([usize; 2], [Path; 2])>> {
+/// The places that the calls at `nodes` exchange, which the host exchanges after the launch to the same effect. That takes
+/// each to be spelt one way: `swap(&mut u, &mut v)` moves two references, and `swap(u, v)` what they refer to.
+fn repeatable_swaps(lowering: &Lowering, nodes: &[u32]) -> BTreeMap<u32, [Path; 2]> {
     let place = |argument: &Expr| {
         let (spelt, is_borrowed) = match bare(argument) {
             Expr::Reference(reference) => (bare(&reference.expr), true),
             argument => (argument, false),
         };
-        let mention = lowering.mentions.iter().find(|mention| mention.node == lowering.nodes.number(spelt))?;
+        let mention = lowering
+            .mentions
+            .iter()
+            .find(|mention| std::ptr::eq(bare(lowering.nodes.all[mention.node as usize]), spelt))?;
         let mut path = mention.path.clone();
         path.steps.extend((!is_borrowed).then_some(None));
         Some(path)
     };
-    let mut depths = HashMap::new();
-    let repeat = |&(captures, at): &([usize; 2], Location)| {
-        let Expr::Call(call) = bare(lowering.nodes.all[at.node as usize]) else { return None };
+    let mut spellings = HashMap::new();
+    let repeat = |&node: &u32| {
+        let Expr::Call(call) = bare(lowering.nodes.all[node as usize]) else { return None };
         let places = [place(call.args.first()?)?, place(call.args.last()?)?];
-        let mut spellings = captures.iter().zip(&places);
-        spellings
-            .all(|(&capture, path)| *depths.entry(capture).or_insert(path.steps.len()) == path.steps.len())
-            .then_some((captures, places))
+        let mut is_as_before = |path: &Path| {
+            let stars = path.steps.iter().rev().take_while(|step| step.is_none()).count();
+            *spellings.entry((Name::of(&path.root), path.fields())).or_insert(stars) == stars
+        };
+        places.iter().all(&mut is_as_before).then_some((node, places))
     };
-    swaps.iter().map(repeat).collect()
+    nodes.iter().filter_map(repeat).collect()
 }
 
 /// The region as ordinary code, under `data` for `containers` so that they are not copied for each loop.

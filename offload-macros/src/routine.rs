@@ -342,10 +342,16 @@ fn method(
         ReceiverKind::Typed(_, ty) => crate::bindings::is_mut_ref(ty),
         kind => matches!(kind, ReceiverKind::Reference(_, _, Some(_))),
     });
+    // A call on a struct that lacks its attribute is then an error there, and not only at the launch.
+    let is_bare = matches!(&**owner, Type::Path(ty) if ty.path.segments.iter().all(|it| it.arguments.is_none()));
+    let described =
+        (is_plain && is_bare && signature.receiver().is_some() && conditions.is_none_or(|it| it.predicates.is_empty()))
+            .then(|| quote!(where for<'__offload> #owner: #rt::Typed));
+    let required = described.unwrap_or(conditions.to_token_stream());
     quote! {
         #carrier
         #overload
-        impl #open #rt::Call<#via, #hash, __OffloadClass, #args, #result> for #owner #conditions {
+        impl #open #rt::Call<#via, #hash, __OffloadClass, #args, #result> for #owner #required {
             type Receiver = #rt::Written<#writes>;
 
             fn slot() -> #rt::Slot {

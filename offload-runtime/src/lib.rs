@@ -32,9 +32,9 @@ pub use witness::Offload;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::launch::{
-        Captured, Launch, RegionOnHost, Runs, Site, Step, Writable, pushes, read, variable, write,
+        Captured, Launch, RegionOnHost, Runs, Site, Step, Writable, changed, pushes, read, variable, write,
     };
-    pub use crate::memory::{Container, Data};
+    pub use crate::memory::{Buffer, Container, Data};
     pub use crate::witness::*;
     pub use offload_compiler::ty::{Operators, RecordKind, Ty};
     pub use offload_compiler::unit::{Slot, Unit};

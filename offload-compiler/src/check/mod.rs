@@ -24,6 +24,8 @@ pub struct Review {
     pub unless_range: Option<(usize, Problem)>,
     /// The pairs of captures that a region exchanges, and where.
     pub swaps: Vec<([usize; 2], Location)>,
+    /// The syntax nodes of all of a region's own exchanges, whatever their types turn out to be.
+    pub exchanges: Vec<u32>,
     /// What CPU threads run first, if it is a loop with scans.
     pub first_pass: crate::host::FirstPass,
 }
@@ -54,11 +56,12 @@ pub fn review(source: Source) -> Review {
         }
     }
     let first_pass = crate::host::first_pass(&program);
-    Review { first_pass, source: unit.source, problems, unless_range, swaps: swaps(&program) }
+    let exchanges = program.exchanges.iter().filter_map(|exchange| exchange.node).collect();
+    Review { first_pass, exchanges, source: unit.source, problems, unless_range, swaps: swaps(&program) }
 }
 
 /// The pairs of captures that a region exchanges, and where.
-pub(crate) fn swaps(program: &Program) -> Vec<([usize; 2], Location)> {
+fn swaps(program: &Program) -> Vec<([usize; 2], Location)> {
     let mut swaps = Vec::new();
     walk::each(&program.body, &mut |statement| {
         if let Stmt::Swap(a, b) = statement.stmt
@@ -82,8 +85,14 @@ pub(crate) fn link(unit: &Unit) -> Result<(Program, Option<Program>), String> {
         walk::each_block_mut(&mut program.body, &mut |block| block.retain(|statement| !is_loan(&statement.stmt)));
     }
     problems.extend(check_scans(&mut program));
+    // The host can run a region's own statements, and each of its loops is linked again there.
+    if let Some(problem) = problems.first().filter(|_| program.is_region) {
+        let why = format!("on line {}, {}; {}", problem.at.line, problem.message, problem.help.join("; "));
+        let Program { function, at, files, .. } = program;
+        return Ok((Program { function, at, files, is_region: true, obstacle: Some(why), ..Program::default() }, None));
+    }
     // Without types, a vector that is moved into a `let mut` looks like an array that is copied.
-    for (capture, _) in usages(&program).into_iter().filter(|_| program.is_region) {
+    for (capture, _) in usages(&program).into_iter().filter(|it| program.is_region && it.0 < unit.captures.len()) {
         let (name, ty) = (&unit.source.captures[capture].name, &unit.captures[capture]);
         if unit.source.captures[capture].usage == Usage::Read && !ty.contains(&|ty| matches!(ty, Ty::Atomic(_))) {
             let message = format!("this region moves `{name}` to another variable, and writes it there");
@@ -117,7 +126,8 @@ fn check_scans(program: &mut Program) -> Vec<Problem> {
     problems
 }
 
-fn usages(program: &Program) -> Vec<(usize, Usage)> {
+/// What `program` does to each capture that it changes.
+pub(crate) fn usages(program: &Program) -> Vec<(usize, Usage)> {
     let mut found = Vec::new();
     let mut written: Vec<bool> = program.arrays.iter().map(|array| array.borrowed_mut).collect();
     let mut swaps = Vec::new();

@@ -4,7 +4,7 @@ use super::builder::BOOL;
 use super::value::Value;
 use super::{Elaborator, Frame, vocabulary};
 use crate::builtins;
-use crate::ir::{Op, Operand, Step, Stmt};
+use crate::ir::{Op, Operand, Step, Stmt, Storage};
 use crate::syntax::{BinOp, Call, Expr, Pat};
 use crate::ty::{Prim, RecordKind, Ty};
 use crate::unit::{Slot, Unit};
@@ -32,7 +32,7 @@ impl<'a> Elaborator<'a> {
                 _ if by_value => self.peel_load(receiver),
                 Some(_) => {
                     let receiver = self.peel(receiver);
-                    Value::reference(self.temporary(receiver), true)
+                    Value::reference(self.temporary(receiver), mutates)
                 }
                 None if call.writes_receiver && !self.typed => Value::reference(receiver, true),
                 None => receiver,
@@ -173,27 +173,43 @@ impl<'a> Elaborator<'a> {
     pub fn swap(&mut self, a: Value<'a>, b: Value<'a>) -> Value<'a> {
         let [a, b] = [a, b].map(|side| if let Value::Ref(referent, _) = side { Value::clone(&referent) } else { side });
         let (whole_a, whole_b) = (self.peel(a.clone()), self.peel(b.clone()));
+        let is_between_loops = self.program.is_region && self.enclosing.is_empty();
+        if is_between_loops && !self.typed {
+            self.note_exchange((0, 0), false, Vec::new());
+        }
+        let refuse = |this: &mut Self| {
+            this.refuse(
+                "whole vectors cannot be exchanged within an offloaded loop",
+                "exchange them between the loops, or exchange their elements",
+            )
+        };
+        if let (Value::Holder(first), Value::Holder(second)) = (&whole_a, &whole_b) {
+            return if is_between_loops { self.swap_holders(*first, *second) } else { refuse(self) };
+        }
         if !matches!(a, Value::Pointer { .. })
             && let (Some(first), Some(second)) = (self.as_array(&whole_a), self.as_array(&whole_b))
             // Arrays of a fixed size exchange their elements, and references to them their addresses.
             && !matches!(a, Value::Fixed(_))
         {
-            let captured = [first, second]
-                .iter()
-                .all(|&array| matches!(self.program[array].storage, crate::ir::Storage::Capture(_)));
-            if !captured || !self.program.is_region || !self.enclosing.is_empty() {
-                return self.refuse(
-                    "whole vectors cannot be exchanged within an offloaded loop",
-                    "exchange them between the loops, or exchange their elements",
-                );
+            let (Storage::Capture(a), Storage::Capture(b), true) =
+                (self.program[first].storage, self.program[second].storage, is_between_loops)
+            else {
+                return refuse(self);
+            };
+            if self.typed {
+                self.note_exchange((a, b), false, Vec::new());
             }
             self.emit(Stmt::Swap(first, second));
             return Value::UNIT;
         }
+        self.swap_values(a, b);
+        Value::UNIT
+    }
+
+    pub fn swap_values(&mut self, a: Value<'a>, b: Value<'a>) {
         let (old_a, old_b) = (self.load(a.clone()), self.load(b.clone()));
         self.assign(a, old_b);
         self.assign(b, old_a);
-        Value::UNIT
     }
 
     pub fn builtin(&mut self, name: &str, owner: &Ty, args: Vec<Value<'a>>, result: &Ty) -> Value<'a> {

@@ -336,13 +336,18 @@ impl<'a> Elaborator<'a> {
     }
 
     fn formatted(&mut self, format: SlotId, args: &'a [Expr]) -> (crate::ir::MessageId, Vec<Operand>) {
-        let (text, types) = match self.slot(format) {
-            Slot::Format(formatter, types) => (Text::Formatted(*formatter), &types[..]),
-            _ => (Text::Plain(String::new()), &[][..]),
+        let (formatter, types) = match self.slot(format) {
+            Slot::Format(formatter, types) => (Some(*formatter), &types[..]),
+            _ => (None, &[][..]),
         };
-        let values = self.values(args).into_iter().enumerate();
-        let args: Vec<_> =
-            values.map(|(at, value)| self.operand_as(value, types.get(at).unwrap_or(&Ty::Unknown))).collect();
-        (self.message(text, &args), args)
+        let (mut recorded, mut quotes) = (Vec::new(), Vec::new());
+        for (at, value) in self.values(args).into_iter().enumerate() {
+            match self.peel(value) {
+                Value::Quote(quote) => quotes.push((at, quote)),
+                value => recorded.push(self.operand_as(value, types.get(at).unwrap_or(&Ty::Unknown))),
+            }
+        }
+        let text = formatter.map_or(Text::Plain(String::new()), |formatter| Text::Formatted(formatter, quotes));
+        (self.message(text, &recorded), recorded)
     }
 }

@@ -107,6 +107,15 @@ impl<'a> Elaborator<'a> {
                 self.store_arrivals(&flag, flags);
                 Value::Option(Rc::new([flag, self.merge(held, loads)]))
             }
+            Value::Ref(..) | Value::Holder(_) if let Some(holder) = model.holder() => {
+                if arrivals.iter().all(|(_, other)| other.holder() == Some(holder)) {
+                    return model;
+                }
+                self.refuse(
+                    "offloaded code cannot choose between structs that hold containers while it runs",
+                    "use each one within its own branch",
+                )
+            }
             Value::Ref(_, mutable) if let Some(referent) = self.merge_referents(&arrivals, loads) => {
                 Value::reference(referent, *mutable)
             }

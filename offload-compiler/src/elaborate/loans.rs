@@ -85,7 +85,7 @@ impl<'a> Elaborator<'a> {
     /// Finds the containers whose loans matter. A region's loops are elaborated again, one by one, for the host.
     pub fn find_lendable(&mut self) {
         let captures = &self.frame.unit.source.captures;
-        let is_written = |storage| matches!(storage, Storage::Capture(at) if captures[at].usage == Usage::Elements);
+        let is_written = |storage| matches!(storage, Storage::Capture(at) if captures.get(at).is_some_and(|it| it.usage == Usage::Elements));
         let arrays = self.program.arrays.iter().enumerate().filter(|(_, array)| is_written(array.storage));
         if self.typed && !self.program.is_region {
             self.lendable = arrays.map(|(at, _)| ArrayId(at)).collect();

@@ -11,6 +11,7 @@ mod consume;
 mod control;
 mod expr;
 mod fold;
+mod holders;
 mod iterator;
 mod join;
 mod loans;
@@ -25,12 +26,13 @@ mod update;
 mod value;
 pub mod vocabulary;
 
-use crate::ir::{Array, ArrayId, Block, Op, Operand, Origin, Program, Stmt, Storage, VarId};
+use crate::ir::{Array, ArrayId, Block, Op, Operand, Origin, Program, Quote, Stmt, Storage, VarId};
 use crate::problem::{Location, Problem};
 use crate::syntax::{Expr, LabelId, LocalId, SlotId, TargetId, Usage};
 use crate::ty::{Prim, Ty};
 use crate::unit::{Slot, Unit};
 use crate::walk;
+use holders::Holdings;
 use std::collections::HashMap;
 use value::Value;
 
@@ -67,6 +69,9 @@ struct Elaborator<'a> {
     inlining: Vec<*const Unit>,
     routines: HashMap<usize, &'a Unit>,
     captures: Vec<Value<'a>>,
+    holdings: &'a mut Holdings,
+    /// The values of the holders' members, whose numbers follow the captures'.
+    members: Vec<Value<'a>>,
     /// The constant or computed value that holds the place that is being evaluated for a write.
     written_temporary: Option<&'a Expr>,
     /// The containers whose loans are noted.
@@ -78,6 +83,16 @@ struct Elaborator<'a> {
 
 /// Gives `unit` its meaning. `typed` says whether its slots are filled.
 pub(crate) fn elaborate(unit: &Unit, typed: bool) -> (Program, Vec<Problem>) {
+    let mut holdings = Holdings::of(unit);
+    loop {
+        let (mut program, mut problems) = elaborate_once(unit, typed, &mut holdings);
+        if holdings.settle(&mut program, &mut problems) {
+            return (program, problems);
+        }
+    }
+}
+
+fn elaborate_once<'a>(unit: &'a Unit, typed: bool, holdings: &'a mut Holdings) -> (Program, Vec<Problem>) {
     let source = &unit.source;
     let at = Location { file: 0, line: source.body.line, node: source.body.node };
     let (function, is_region, fast_math) = (source.function.clone(), source.is_region, source.fast_math);
@@ -97,6 +112,8 @@ pub(crate) fn elaborate(unit: &Unit, typed: bool) -> (Program, Vec<Problem>) {
         inlining: Vec::new(),
         routines: HashMap::new(),
         captures: Vec::new(),
+        holdings,
+        members: Vec::new(),
         written_temporary: None,
         lendable: Vec::new(),
         targets: HashMap::new(),
@@ -107,6 +124,7 @@ pub(crate) fn elaborate(unit: &Unit, typed: bool) -> (Program, Vec<Problem>) {
         this.captures.push(value);
         this.program.hoisted.extend(capture.is_hoisted.then_some(index));
     }
+    this.open_members();
     this.find_lendable();
     let args = source.params.iter().map(|_| this.unknown()).collect();
     this.invoke(Frame::new(unit, 0), &source.params, &source.body, args);
@@ -128,6 +146,8 @@ impl<'a> Elaborator<'a> {
         let storage = Storage::Capture(index);
         match ty {
             Ty::Ref(inner) => Value::reference(self.capture(index, name, inner, usage), usage != Usage::Read),
+            Ty::Holder(_) => Value::Holder(index),
+            Ty::Text => Value::Quote(Quote::Capture(index)),
             Ty::Buffer(element, rank) => {
                 let array = self.add_array(name, Ty::clone(element), Vec::new(), storage);
                 self.extent(array, rank - 1);
@@ -146,9 +166,10 @@ impl<'a> Elaborator<'a> {
             _ => {
                 let assigned = usage == Usage::Assigned || usage == Usage::Bins && self.typed;
                 let var = self.program.add_var(name, ty.clone(), assigned, Origin::Capture(index));
-                self.program
-                    .outputs
-                    .extend((assigned && !self.frame.unit.source.captures[index].discarded).then_some(var));
+                // What a reference points to outlives the reference's last use.
+                let is_discarded = self.frame.unit.source.captures.get(index).is_some_and(|it| it.discarded)
+                    && !matches!(self.frame.unit.captures.get(index), Some(Ty::Ref(_)));
+                self.program.outputs.extend((assigned && !is_discarded).then_some(var));
                 Value::Place(var.into())
             }
         }

@@ -81,6 +81,10 @@ impl<'a> Elaborator<'a> {
                 let unknown = self.unknown();
                 self.variable(name, unknown)
             }
+            Value::Holder(_) => self.refuse(
+                format!("`{name}` holds containers, so it cannot be copied for each iteration"),
+                "name its fields in `private`",
+            ),
             container @ (Value::Array(_) | Value::Fixed(_) | Value::Slice(_)) => {
                 let array = self.as_array(&container);
                 let slice = self.as_slice(container);

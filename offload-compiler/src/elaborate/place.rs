@@ -14,6 +14,7 @@ impl<'a> Elaborator<'a> {
         let from_end = |len: usize| name.parse::<isize>().ok().map(|at| at.rem_euclid(len.max(1) as isize) as usize);
         match &base {
             Value::Never => Value::Never,
+            Value::Holder(holder) => self.member(*holder, name),
             Value::Tuple(parts) if let Some(part) = from_end(parts.len()).and_then(|at| parts.get(at)) => part.clone(),
             Value::Range { start: Some(start), .. } if name == "start" => Value::Data(*start),
             Value::Range { end: Some(end), .. } if name == "end" => Value::Data(*end),
@@ -64,22 +65,29 @@ impl<'a> Elaborator<'a> {
             (Base::Array(array), rest.into_iter().fold(first, |len, extent| self.binary(BinOp::Mul, len, extent)))
         } else if let Value::Slice(slice) = value {
             return slice;
+        } else if matches!(value, Value::Holder(_) | Value::Quote(_)) {
+            let refused = self.refuse_indexing();
+            return self.as_slice(refused);
         } else {
             let place = self.place_of(&value).unwrap_or_else(|| self.declare("", Ty::Unknown).into());
             let len = match self.program.type_at(&place) {
                 Ty::Array(_, len) => Operand::size(len),
                 Ty::Unknown => self.define(SIZE, Op::Builtin("?".into(), Vec::new())),
                 _ => {
-                    self.refuse(
-                        "only arrays, slices and vectors can be indexed in offloaded code",
-                        "index the field that holds the elements",
-                    );
+                    self.refuse_indexing();
                     ZERO
                 }
             };
             (Base::Place(place), len)
         };
         Slice { base, start: ZERO, len, whole: true }
+    }
+
+    fn refuse_indexing(&mut self) -> Value<'a> {
+        self.refuse(
+            "only arrays, slices and vectors can be indexed in offloaded code",
+            "index the field that holds the elements",
+        )
     }
 
     /// The element at `index`, which is in range.

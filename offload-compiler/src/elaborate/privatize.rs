@@ -36,6 +36,13 @@ impl Elaborator<'_> {
             if !whole && self.program[var].origin == Origin::Local || !self.program[var].mutable {
                 continue;
             }
+            // It may be a holder. The loop's own review sees its fields one by one.
+            if !self.typed
+                && self.program.is_region
+                && !touches(body, var, |path, touch| touch.writes() && !matches!(path, [Step::Field(_), ..]))
+            {
+                continue;
+            }
             let mut flow = Assignment { var, at_labels: HashMap::new(), early_read: None };
             flow.through(body, false);
             match flow.early_read {
@@ -49,7 +56,7 @@ impl Elaborator<'_> {
     /// Reports that `body` reads what an earlier iteration left in `var`, which it may assign `whole`.
     fn refuse_carried(&mut self, var: VarId, body: &Block, [read_at, written_at]: [Location; 2], whole: bool) {
         let (name, is_region) = (&self.program[var].name, self.program.is_region);
-        let problem = if !whole && is_taken_whole(body, var, is_region) {
+        let problem = if !whole && is_taken_whole(body, var) {
             taken_whole(name, read_at, written_at)
         } else if !whole && is_region && writes_elements(body, var) {
             replaced_in_region(name, written_at)
@@ -221,10 +228,9 @@ fn writes_elements(body: &Block, var: VarId) -> bool {
 }
 
 /// Whether the body writes the elements of a field of `var`, which is captured whole for another reason.
-fn is_taken_whole(body: &Block, var: VarId, is_region: bool) -> bool {
+fn is_taken_whole(body: &Block, var: VarId) -> bool {
     writes_elements(body, var)
         && touches(body, var, |path, touch| touch.writes() && matches!(path, [Step::Field(..), ..]))
-        && (!is_region || touches(body, var, |path, _| path.is_empty()))
 }
 
 fn taken_whole(name: &str, read_at: Location, written_at: Location) -> Problem {
@@ -232,17 +238,15 @@ fn taken_whole(name: &str, read_at: Location, written_at: Location) -> Problem {
         format!("this loop uses all of `{name}`, while its iterations write the elements of one of its fields");
     Problem::new(read_at, message)
         .help(format!("name the fields one by one, in patterns and calls too, as in `index({name}.width, x, y)`"))
-        .help(
-            "a method takes every field, unless it is called on `self`, is in the loop's own `#[offload] impl`, \
-             and has no type parameters or `impl Trait`",
-        )
+        .help("a method takes every field, unless it is called on `self` and is in the loop's own `#[offload] impl`")
+        .help("or keep what the loop only reads in a struct of its own, with `#[offload]` on that struct")
         .with(written_at, format!("the field is written on line {}", written_at.line))
 }
 
 fn replaced_in_region(name: &str, written_at: Location) -> Problem {
     let message = format!("this writes elements of `{name}`, which the region also assigns, swaps or lends as a whole");
     Problem::new(written_at, message)
-        .help("exchange vectors with `mem::swap` in the region's own statements, and a struct's vectors one by one")
+        .help("exchange vectors with `mem::swap` in the region's own statements")
         .help("lend a routine the elements, as in `&mut v[..]`")
 }
 

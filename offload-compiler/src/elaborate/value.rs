@@ -3,7 +3,7 @@
 use super::Elaborator;
 use super::builder::{BOOL, ONE, SIZE, ZERO};
 use super::iterator::Iter;
-use crate::ir::{ArrayId, BinOp, Op, Operand, Origin, Place, Program, Root, Step, Stmt, VarId};
+use crate::ir::{ArrayId, BinOp, Op, Operand, Origin, Place, Program, Quote, Root, Step, Stmt, VarId};
 use crate::syntax::{self, LocalId};
 use crate::ty::{Prim, RecordKind, Ty};
 use crate::unit::Unit;
@@ -38,7 +38,11 @@ pub(super) enum Value<'a> {
     },
     Closure(Rc<Closure<'a>>),
     Iter(Rc<Iter<'a>>),
+    /// The message of `expect`.
     Text(&'a str),
+    Quote(Quote),
+    /// A struct that holds containers, by its number among the captures.
+    Holder(usize),
 }
 
 #[derive(Clone, PartialEq)]
@@ -81,6 +85,15 @@ impl Value<'_> {
 
     pub fn reference(to: Self, mutable: bool) -> Self {
         Self::Ref(Rc::new(to), mutable)
+    }
+
+    /// The holder that this is, behind any references.
+    pub fn holder(&self) -> Option<usize> {
+        match self {
+            Self::Holder(holder) => Some(*holder),
+            Self::Ref(referent, _) => referent.holder(),
+            _ => None,
+        }
     }
 
     pub fn option(is_some: Operand, value: Self) -> Self {
@@ -331,7 +344,7 @@ impl<'a> Elaborator<'a> {
                 format!("`{name}` is an iterator that changes, which offloaded code cannot hold"),
                 "remove the `mut` and consume it once, with `for` or a method such as `sum` or `fold`",
             ),
-            Value::Array(_) | Value::Slice(_) | Value::Closure(_) | Value::Never => value,
+            Value::Array(_) | Value::Slice(_) | Value::Holder(_) | Value::Closure(_) | Value::Never => value,
             _ => {
                 let storage = self.storage_like(name, &value);
                 self.assign(storage.clone(), value);
@@ -347,6 +360,11 @@ impl<'a> Elaborator<'a> {
                 Value::Data(self.define(ty.clone(), Op::Cast(Operand::int(layout.repr, layout.repr.read(bytes)))))
             }
             Ty::Ref(referent) => Value::reference(self.constant(name, referent, bytes), false),
+            Ty::Text => Value::Quote(Quote::Constant(bytes.into())),
+            Ty::Holder(_) => self.refuse(
+                format!("`{name}` holds containers, so it cannot be built into the kernel"),
+                format!("write `let shared = &{name};` before the loop, and use that"),
+            ),
             _ => {
                 let origin = Origin::Constant(bytes.into());
                 let known = self.program.vars.iter().position(|var| var.origin == origin && var.ty == *ty);

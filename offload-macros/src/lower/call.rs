@@ -1,7 +1,8 @@
 //! Calls. What each one means is left to rustc, which the runtime's `Call` and `Linked` traits ask.
 
 use super::lookalikes::names_variant;
-use super::{Capture, Context, Key, Lowering, Mode, Root, anchor};
+use super::{Capture, Context, Enclosing, Key, Lowering, Mode, Root, anchor};
+use crate::arguments;
 use crate::bindings::{Name, PRIMITIVES, Path, bare};
 use crate::names::{self, is_among};
 use offload_compiler::builtins::families;
@@ -191,6 +192,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn method_call(&mut self, expr: &'a Expr, call: &'a ExprMethodCall, is_unused: bool) -> Kind {
+        self.brace_arguments(expr, &call.args);
         let name = call.method.to_string();
         let mut args: Vec<_> = call.args.iter().collect();
         let mut is_atomic = false;
@@ -198,7 +200,10 @@ impl<'a> Lowering<'a> {
             self.require(anchor(ordering), quote!(is_ordering), quote!(#ordering));
             is_atomic = true;
         }
-        let writes_receiver = is_unused && !is_built_in(&name) && self.may_be_written(&call.receiver);
+        let writes_receiver = is_unused
+            && !is_built_in(&name)
+            && self.may_be_written(&call.receiver)
+            && !self.is_read_by_all(&call.receiver);
         if Path::of(&call.receiver).is_some_and(|path| path.shown() == "self") {
             self.callees.own.push(call.method.clone());
         }
@@ -257,6 +262,28 @@ impl<'a> Lowering<'a> {
         };
         let args = std::iter::once(receiver).chain(args.into_iter().map(&mut argument)).collect();
         Kind::Call(ir::Call { name, callee, is_method: true, writes_receiver, args }.into())
+    }
+
+    /// Does to the witness and the host's closure what is done to the loop as written.
+    fn brace_arguments(&mut self, call: &Expr, args: impl IntoIterator<Item = &'a Expr>) {
+        let chosen = if self.is_in_loop() { arguments::choose(call) } else { return };
+        let mut outside = chosen.clone();
+        // The probe of a call's result hides from rustc what is expected of it.
+        for (arg, is_outside) in args.into_iter().zip(&mut outside) {
+            if !matches!(bare(arg), Expr::Call(_) | Expr::MethodCall(_)) && std::mem::take(is_outside) {
+                self.witness.change_first(self.node(arg), arguments::braced);
+            }
+        }
+        for (edits, chosen) in [(&mut self.witness, outside), (&mut self.host, chosen)] {
+            edits.change_first(self.nodes.number(call), move |mut call| {
+                arguments::brace_chosen(&mut call, &chosen);
+                call
+            });
+        }
+    }
+
+    fn is_in_loop(&self) -> bool {
+        self.enclosing.iter().any(|around| matches!(around, Enclosing::Loop { is_parallel: true, .. }))
     }
 
     /// Has rustc confirm that offloaded code can compare the type of `probe`, as std's `min` and `max` do.
@@ -336,6 +363,16 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// Whether all iterations share the whole of `place` and none assigns it, so that no call can rightly change it.
+    fn is_read_by_all(&self, place: &Expr) -> bool {
+        self.key_of(place).is_some_and(|key| {
+            let assigns = |expr: &&Expr| {
+                matches!(expr, Expr::Assign(assign) if self.key_of(&assign.left).is_some_and(|left| key.starts_with(&left)))
+            };
+            self.is_in_loop() && self.is_shared(place) && !self.nodes.all.iter().any(assigns)
+        })
+    }
+
     /// Whether `place` lies in a capture that is not private.
     fn is_shared(&self, place: &Expr) -> bool {
         self.holder(place).is_some_and(|key| {
@@ -344,6 +381,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn call(&mut self, expr: &'a Expr, call: &'a ExprCall) -> Kind {
+        self.brace_arguments(expr, &call.args);
         let function = match (bare(&call.func), self.key_of(&call.func).map(|key| key.root)) {
             (Expr::Path(path), None) => path,
             (Expr::Path(path), Some(Root::Outer(name))) if self.outer.find(&name).is_none() => path,

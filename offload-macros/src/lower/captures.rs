@@ -108,10 +108,20 @@ impl<'a> Lowering<'a> {
         self.outer.find(&Name::of(&mention.path.root)).is_some_and(|binding| binding.is_copy)
     }
 
+    /// A field of a struct under `data` that a loop writes to, or reduces into.
+    pub fn write_to_guarded_holder(&self, captures: &[Capture]) -> Option<Path> {
+        let is_written = |mention: &&Mention| {
+            captures[mention.within(captures).capture as usize].usage != Usage::Read
+                || mention.context == Context::Named
+        };
+        let mut fields = self.mentions.iter().filter(|it| names::is_guard(&it.path.root) && !it.key.fields.is_empty());
+        fields.find(is_written).filter(|_| self.mode == Mode::Loop).map(|mention| mention.path.clone())
+    }
+
     /// Whether `capture` is a `&mut`, and what the code assigns is its referent.
     pub fn assigns_referent(&self, Capture { path, key, .. }: &Capture) -> bool {
         let is_fixed = self.outer.find(&Name::of(&path.root)).is_some_and(|it| it.is_mut_ref && !it.is_mut);
-        self.mode == Mode::Region
+        self.is_region()
             && !matches!(path.steps.last(), Some(None))
             && (self.reborrowed.contains(key) || is_fixed && path.steps.is_empty())
     }
@@ -145,13 +155,19 @@ impl<'a> Lowering<'a> {
         mentions.sort_by_key(|mention| (mention.key.fields.len(), std::cmp::Reverse(mention.path.steps.len())));
         let mut captures: Vec<Capture> = Vec::new();
         for Mention { path, key, .. } in mentions {
+            let (mut path, mut key) = (path.clone(), key.clone());
+            // Only the guard of a holder knows where its members are.
+            if names::is_guard(&path.root) {
+                path.steps.truncate(1);
+                key.fields.clear();
+            }
             if !captures.iter().any(|capture| key.starts_with(&capture.key)) {
-                let target = self.targets.iter().find(|target| target.is_outermost && target.key == *key);
+                let target = self.targets.iter().find(|target| target.is_outermost && target.key == key);
                 let usage =
                     target.map_or(Usage::Read, |target| if target.ir.is_array { Usage::Bins } else { Usage::Assigned });
                 let discarded =
                     path.steps.is_empty() && matches!(&key.root, Root::Outer(name) if discarded.contains(name));
-                captures.push(Capture { path: path.clone(), key: key.clone(), usage, discarded });
+                captures.push(Capture { path, key, usage, discarded });
             }
         }
         captures

@@ -207,7 +207,7 @@ impl<'a> Lowering<'a> {
     pub fn source(&self, params: Vec<ir::Pat>, body: ir::Expr, captures: &[Capture]) -> ir::Source {
         ir::Source {
             function: self.function.clone(),
-            is_region: self.mode == Mode::Region,
+            is_region: self.is_region(),
             fast_math: false,
             locals: self.locals.iter().map(|local| names::shown(&local.ident)).collect(),
             captures: captures.iter().map(|capture| self.described(capture)).collect(),
@@ -218,6 +218,10 @@ impl<'a> Lowering<'a> {
             params,
             body,
         }
+    }
+
+    pub fn is_region(&self) -> bool {
+        self.mode == Mode::Region
     }
 
     fn at(&self, expr: &Expr, kind: Kind) -> ir::Expr {

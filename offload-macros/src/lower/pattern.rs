@@ -119,6 +119,9 @@ impl<'a> Lowering<'a> {
     fn bound(&mut self, value: &Expr) -> Box<ir::Expr> {
         let kind = match super::expr::literal(value) {
             Some((literal, suffix)) => Kind::Literal(literal, LiteralType::Named(suffix)),
+            None if matches!(value, Expr::Lit(_)) => {
+                self.refuse(value, "text exists only on the host", "match on an enum, or compare before the loop")
+            }
             None => {
                 let rt = self.rt.clone();
                 Kind::Constant(

@@ -40,7 +40,7 @@ impl Lowering<'_> {
         // Unreachable code is type-checked but not borrow-checked, and a probe of a `&mut` would fail the borrow check.
         quote! {
             use #rt::{NeitherIsDerived as _, NotCaptured as _, NotDerived as _, NotIndexed as _, NotIterated as _};
-            use #rt::{NotReceived as _, Owner as _, RightIsDerived as _};
+            use #rt::{LeftIsDerived as _, NotReceived as _, Owner as _, RightIsDerived as _};
             #(let #probes = #rt::probe();)*
             #(let #wholes = #rt::probe();)*
             if false {

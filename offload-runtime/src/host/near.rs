@@ -22,15 +22,23 @@ pub fn near<T: Capture>(original: &T) -> Near<'_, T> {
     Near { copy, original }
 }
 
+/// What a [`Near`] dereferences to, so that a field names it.
+#[repr(transparent)]
+pub struct Seen<T> {
+    /// The capture.
+    pub value: T,
+}
+
 impl<T> Deref for Near<'_, T> {
-    type Target = T;
+    type Target = Seen<T>;
 
     #[inline(always)]
-    fn deref(&self) -> &T {
-        match &self.copy {
-            // SAFETY: `near` copied a `T` there.
-            Some(copy) => unsafe { &*copy.as_ptr().cast() },
+    fn deref(&self) -> &Seen<T> {
+        let value: *const T = match &self.copy {
+            Some(copy) => copy.as_ptr().cast(),
             None => self.original,
-        }
+        };
+        // SAFETY: it is the original, or `near` copied a `T` there, and `Seen` is transparent.
+        unsafe { &*value.cast() }
     }
 }

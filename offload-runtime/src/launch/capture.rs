@@ -3,14 +3,23 @@
 use crate::cuda::{DeviceBuffer, Gpu};
 use crate::error::Result;
 use crate::memory::{Buffer, Container, ContainerMut, Growable};
-use crate::witness::{Capture, Offload};
+use crate::witness::{Capture, Changeable, Offload};
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
 /// A capture, without its type.
 pub trait Captured {
-    /// Where it lies. It may be written through if the capture is exclusive.
+    /// Where it lies.
     fn buffer(&self) -> Buffer<'_>;
+
+    /// The same for the member that `path` leads to, or for itself. It may be written through only if `writes`.
+    ///
+    /// # Safety
+    /// With `writes`, no other buffer of that member is in use.
+    #[inline]
+    unsafe fn member(&self, _path: &[usize], _writes: bool) -> Buffer<'_> {
+        self.buffer()
+    }
 
     /// Whether the code may overwrite it.
     fn is_exclusive(&self) -> bool {
@@ -47,6 +56,11 @@ impl<T: Capture + ?Sized> Captured for Read<'_, T> {
     #[inline]
     fn buffer(&self) -> Buffer<'_> {
         self.0.captured()
+    }
+
+    #[inline]
+    unsafe fn member(&self, path: &[usize], _: bool) -> Buffer<'_> {
+        if path.is_empty() { self.buffer() } else { self.0.member(path) }
     }
 }
 
@@ -107,6 +121,36 @@ impl<T: Offload> Captured for Variable<'_, T> {
     #[inline]
     fn buffer(&self) -> Buffer<'_> {
         Buffer::of_bytes(self.at.cast(), size_of::<T>())
+    }
+
+    fn is_exclusive(&self) -> bool {
+        true
+    }
+}
+
+/// What a region changes as a whole, which only its type shows to be a value, a container or a holder.
+pub struct Changed<'a, T: ?Sized> {
+    at: *mut T,
+    member_mut: unsafe fn(*mut T, &[usize]) -> Buffer<'a>,
+    borrow: PhantomData<&'a mut T>,
+}
+
+/// Borrows it.
+#[inline]
+pub fn changed<T: Changeable<Via> + ?Sized, Via>(value: &mut T) -> Changed<'_, T> {
+    Changed { at: value, member_mut: T::member_mut, borrow: PhantomData }
+}
+
+impl<T: Capture + ?Sized> Captured for Changed<'_, T> {
+    #[inline]
+    fn buffer(&self) -> Buffer<'_> {
+        // SAFETY: it is borrowed, and the launch writes it only between calls.
+        unsafe { &*self.at }.captured()
+    }
+
+    unsafe fn member(&self, path: &[usize], writes: bool) -> Buffer<'_> {
+        // SAFETY: it is borrowed exclusively, and the rest is the caller's.
+        unsafe { if writes { (self.member_mut)(self.at, path) } else { (*self.at).member(path) } }
     }
 
     fn is_exclusive(&self) -> bool {

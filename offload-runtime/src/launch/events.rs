@@ -1,10 +1,11 @@
 //! The failures and prints that a kernel records, which the host formats.
 
+use super::Launch;
 use super::instance::Compiled;
 use crate::cuda::{DeviceBuffer, Gpu};
-use crate::error::Result;
+use crate::error::{OrRaise, Result};
 use offload_compiler::cuda::PRINT_HEADER;
-use offload_compiler::ir::{Message, Text};
+use offload_compiler::ir::{Message, Quote, Text};
 use offload_compiler::ty::Ty;
 
 /// The room for one launch's print records.
@@ -19,11 +20,30 @@ fn key(bytes: &[u8]) -> [u64; 4] {
     std::array::from_fn(|at| word(bytes, at))
 }
 
-fn format(message: &Message, mut bytes: &[u8]) -> String {
-    let args: Vec<&[u8]> =
+pub(super) fn quotes_captures(message: &Message) -> bool {
+    matches!(&message.text, Text::Formatted(_, quotes) if quotes.iter().any(|it| matches!(it.1, Quote::Capture(_))))
+}
+
+/// `launch` is the one that recorded `bytes`. It waits for a message with its strings, but another thread may see that first.
+fn format(message: &Message, mut bytes: &[u8], launch: Option<Launch>) -> String {
+    let mut args: Vec<&[u8]> =
         message.args.iter().map(|ty| bytes.split_off(..ty.size().max(1)).unwrap_or_default()).collect();
     match &message.text {
-        Text::Formatted(formatter) => formatter(&args),
+        Text::Formatted(formatter, quotes) => {
+            for (at, quote) in quotes {
+                let text = match (quote, launch) {
+                    (Quote::Constant(text), _) => &text[..],
+                    (Quote::Capture(capture), Some(launch)) => {
+                        let buffer = launch.buffer(*capture);
+                        // SAFETY: the launch borrows this string, whose bytes are only read.
+                        unsafe { std::slice::from_raw_parts(buffer.value(false).or_raise(), buffer.len()) }
+                    }
+                    (Quote::Capture(_), None) => b"..",
+                };
+                args.insert(*at, text);
+            }
+            formatter(&args)
+        }
         Text::Plain(text) => {
             let numbers = message.args.iter().zip(args).filter_map(|(ty, bytes)| Some(Ty::prim(ty)?.read(bytes)));
             numbers.fold(text.clone(), |text, number| text.replacen("{}", &number.to_string(), 1))
@@ -34,6 +54,7 @@ fn format(message: &Message, mut bytes: &[u8]) -> String {
 pub(super) struct Failure {
     compiled: &'static Compiled,
     record: Vec<u8>,
+    text: Option<String>,
 }
 
 impl Failure {
@@ -45,7 +66,7 @@ impl Failure {
         }
         // SAFETY: the caller's, and a `Compiled` is never freed.
         let compiled = unsafe { &*std::ptr::with_exposed_provenance(word(&record, 6) as usize) };
-        Some(Self { compiled, record })
+        Some(Self { compiled, record, text: None })
     }
 
     /// The prints of `launch` that the serial loop would have reached come before this.
@@ -53,14 +74,21 @@ impl Failure {
         (word(&self.record, 1) == launch).then(|| key(&self.record[16..]))
     }
 
+    fn message(&self) -> &'static Message {
+        &self.compiled.code.messages[word(&self.record, 7) as usize]
+    }
+
+    /// Formats it while `launch`, which failed, still borrows its strings.
+    #[cold]
+    pub fn word_for(&mut self, launch: Launch) {
+        self.text = Some(format(self.message(), &self.record[64..], Some(launch)));
+    }
+
     #[cold]
     pub fn raise(self) -> ! {
-        let message = &self.compiled.code.messages[word(&self.record, 7) as usize];
-        panic!(
-            "{} (at {})",
-            format(message, &self.record[64..]),
-            self.compiled.instance.plan.program().locate(message.at)
-        )
+        let message = self.message();
+        let text = self.text.unwrap_or_else(|| format(message, &self.record[64..], None));
+        panic!("{text} (at {})", self.compiled.instance.plan.program().locate(message.at))
     }
 }
 
@@ -90,7 +118,7 @@ impl Prints {
     }
 
     /// Prints in iteration order, up to the key `last`.
-    pub fn write(self, last: [u64; 4]) {
+    pub fn write(self, launch: Launch, last: [u64; 4]) {
         let mut records: Vec<_> =
             self.records.chunks_exact(self.compiled.code.print_size).filter(|record| key(record) <= last).collect();
         // The sort is stable, and one thread's records are in its own order.
@@ -99,7 +127,10 @@ impl Prints {
             let (message, to_stderr) = (word(record, 4) as u32, word(record, 4) >> 32 != 0);
             crate::host::print(
                 to_stderr,
-                format_args!("{}", format(&self.compiled.code.messages[message as usize], &record[PRINT_HEADER..])),
+                format_args!(
+                    "{}",
+                    format(&self.compiled.code.messages[message as usize], &record[PRINT_HEADER..], Some(launch))
+                ),
             );
         }
         if self.dropped > 0 {

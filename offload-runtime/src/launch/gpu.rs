@@ -4,14 +4,14 @@ use super::events::{self, Failure, Prints};
 use super::instance::{Compiled, Instance};
 use super::lane::{Lane, MOST_PARAMS};
 use super::verify::DeviceCopy;
-use super::{Launch, report, settings};
+use super::{Launch, exchange, report, settings};
 use crate::cuda::{DeviceBuffer, Geometry, Gpu};
 use crate::error::Result;
 use crate::memory::{Buffer, Lease, Need};
 use offload_compiler::cuda::{Context, Output, Param, sum_copies_source};
 use offload_compiler::ir::{ArrayId, Program, Storage};
 use offload_compiler::schedule::{self, Grid, Machine, Refusal};
-use offload_compiler::ty::Ty;
+use offload_compiler::ty::{Prim, Ty};
 use smallvec::SmallVec;
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering;
@@ -29,6 +29,8 @@ pub(super) struct Ready {
     grid: Grid,
     slot_bytes: usize,
     atomics: Vec<usize>,
+    /// Whether a failure's message has a string that the launch borrows.
+    quotes: bool,
 }
 
 /// One array's memory for one launch.
@@ -77,10 +79,11 @@ pub(super) fn run(
                     .map(Ok)
             }
         })?;
-    Ok(outcome.map(|Outcome { number, failure, prints, holds }| {
+    Ok(outcome.map(|Outcome { number, mut failure, prints, holds }| {
+        failure.iter_mut().filter(|it| it.bound(number).is_some()).for_each(|failure| failure.word_for(launch));
         if let Some(prints) = prints.filter(|_| failure.as_ref().is_none_or(|failure| failure.bound(number).is_some()))
         {
-            prints.write(failure.as_ref().and_then(|failure| failure.bound(number)).unwrap_or([u64::MAX; 4]));
+            prints.write(launch, failure.as_ref().and_then(|failure| failure.bound(number)).unwrap_or([u64::MAX; 4]));
         }
         Ending { holds, failure }
     }))
@@ -112,6 +115,7 @@ fn decide(instance: &'static Instance, gpu: &'static Gpu, inputs: &[i128]) -> Re
         .filter_map(|array| if let Storage::Capture(capture) = array.storage { Some(capture) } else { None });
     Ok(Ok(Some(Ready {
         slot_bytes: compiled.code.slot_bytes(grid.blocks, &launch.tuning),
+        quotes: compiled.code.may_fail && compiled.code.messages.iter().any(events::quotes_captures),
         launch,
         compiled,
         grid,
@@ -122,7 +126,7 @@ fn decide(instance: &'static Instance, gpu: &'static Gpu, inputs: &[i128]) -> Re
 /// Whether two of `captures` share memory, of which the GPU would get two copies.
 fn overlap(launch: Launch, captures: &[usize]) -> Result<bool> {
     let mut spans = Vec::new();
-    for buffer in captures.iter().map(|&capture| launch.captures[capture].buffer()) {
+    for buffer in captures.iter().map(|&capture| launch.buffer(capture)) {
         // SAFETY: it is not written.
         let start = unsafe { buffer.value(false) }?.addr();
         spans.push((start, start + buffer.len() * buffer.element_size()));
@@ -158,6 +162,7 @@ impl Run<'_> {
         // A failure needs a written array to carry it, or it could be lost.
         let must_finish = borrows_host
             || prints.is_some()
+            || self.ready.quotes
             || code.may_fail && (!writes || code.fails_late && !code.outputs.is_empty());
         let waits = must_finish || !code.outputs.is_empty();
         if code.may_fail {
@@ -238,7 +243,9 @@ impl Run<'_> {
             match array.storage {
                 Storage::Capture(_) if len == 0 => {}
                 Storage::Capture(capture) => {
-                    let (buffer, write) = (self.launch.captures[capture].buffer(), !transfer.written.is_empty());
+                    let (launch, write) = (self.launch, !transfer.written.is_empty());
+                    // SAFETY: each capture has one array, and this is its only lease.
+                    let buffer = if write { unsafe { launch.buffer_mut(capture) } } else { launch.buffer(capture) };
                     buffer.settle_unless(&self.lane.pending);
                     // SAFETY: the elements are `Element`s, and the macro borrows exclusively whatever the code writes.
                     let lease = unsafe {
@@ -322,11 +329,11 @@ impl Run<'_> {
                 let word = match field.what {
                     Param::Value(capture) => {
                         base.add(field.offset)
-                            .copy_from_nonoverlapping(self.launch.captures[capture].buffer().value(false)?, field.size);
+                            .copy_from_nonoverlapping(self.launch.buffer(capture).value(false)?, field.size);
                         continue;
                     }
                     Param::Address(array) => self.held[array.0].address,
-                    Param::Extent(capture, axis) => self.launch.captures[capture].buffer().shape()[axis] as u64,
+                    Param::Extent(capture, axis) => self.launch.buffer(capture).shape()[axis] as u64,
                     Param::Capacity(array) => self.held[array.0].capacity,
                     Param::Claims(array) => self.held[array.0].claims,
                     Param::Copies(array) => self.held[array.0].own.as_ref().map_or(0, DeviceBuffer::address),
@@ -390,13 +397,23 @@ impl Run<'_> {
             Storage::Capture(capture) | Storage::Pushed(capture, _) => capture,
             Storage::Scratch => unreachable!("scratch stays on the device"),
         };
+        let is_holder = |capture| exchange::holders(self.program).any(|holder| holder == capture);
+        for field in self.ready.compiled.code.outputs.iter().filter(|_| !self.program.exchanges.is_empty()) {
+            if let Output::Value(holder) = field.what
+                && is_holder(holder)
+            {
+                let distance = Prim::I32.read(&outputs[field.offset..]);
+                holds.push((holder, (holder as i128 + distance) as usize));
+            }
+        }
         for field in &self.ready.compiled.code.outputs {
             let bytes = &outputs[field.offset..][..field.size];
             match field.what {
-                // SAFETY: the capture is borrowed exclusively, and the kernel posted a value of its type.
+                Output::Value(capture) if is_holder(capture) => {}
+                // SAFETY: the capture is borrowed exclusively, the leases are over, and the kernel posted a value of its type.
                 Output::Value(capture) => unsafe {
-                    self.launch.captures[capture]
-                        .buffer()
+                    self.launch
+                        .buffer_mut(exchange::source_of(self.program, holds, capture))
                         .value(true)?
                         .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
                 },
@@ -413,6 +430,13 @@ impl Run<'_> {
                         }?;
                     }
                 }
+                // The members of a holder go with it.
+                Output::Holds(array)
+                    if self
+                        .program
+                        .exchanges
+                        .iter()
+                        .all(|it| ![it.pair.0, it.pair.1].contains(&capture_of(array.0))) => {}
                 Output::Holds(array) => {
                     let source = self
                         .held

@@ -161,10 +161,10 @@ impl<T> Memo<T> {
     ) -> Result<Rc<T>> {
         self.inputs.clear();
         self.inputs.extend(instance.plan.inputs().iter().map(|input| match *input {
-            Input::Extent { capture, axis } => launch.captures[capture].buffer().shape()[axis] as i128,
+            Input::Extent { capture, axis } => launch.buffer(capture).shape()[axis] as i128,
             // SAFETY: the plan was made from this capture's type, and names an initialised integer within it.
             Input::Scalar { capture, offset, prim } => unsafe {
-                let value = launch.captures[capture].buffer().value(false).or_raise();
+                let value = launch.buffer(capture).value(false).or_raise();
                 match prim {
                     Prim::U64 => value.add(offset).cast::<u64>().read_unaligned().into(),
                     _ => prim.read(std::slice::from_raw_parts(value.add(offset), prim.size())),

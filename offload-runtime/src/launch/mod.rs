@@ -2,6 +2,7 @@
 
 mod capture;
 mod events;
+mod exchange;
 mod gpu;
 mod instance;
 mod lane;
@@ -9,9 +10,10 @@ pub(crate) mod report;
 mod runs;
 pub(crate) mod verify;
 
+use crate::memory::Buffer;
 use crate::stats;
 use crate::witness::answer::Describe;
-pub use capture::{Captured, Pushes, Read, Variable, Writable, Write, pushes, read, variable, write};
+pub use capture::{Captured, Pushes, Read, Variable, Writable, Write, changed, pushes, read, variable, write};
 pub(crate) use instance::Memo;
 pub use instance::Site;
 pub use lane::sync;
@@ -69,31 +71,35 @@ impl<'a> Launch<'a> {
     pub(crate) fn instance(self) -> &'static instance::Instance {
         self.site.instance(self.describe)
     }
-}
 
-/// The shortest sequence of `swaps` after which each capture holds what `holds` says, as pairs of it and its source.
-fn exchanges(holds: Vec<(usize, usize)>, swaps: &[(usize, usize)]) -> Vec<usize> {
-    if holds.iter().all(|(capture, source)| capture == source) {
-        return Vec::new();
-    }
-    let start: Vec<_> = holds.iter().map(|&(capture, _)| (capture, capture)).collect();
-    let mut reached = vec![(start, Vec::new())];
-    for at in 0.. {
-        let (state, path) = reached[at].clone();
-        if state == holds {
-            return path;
-        }
-        for (number, &(a, b)) in swaps.iter().enumerate() {
-            let partner =
-                |capture| [(a, b), (b, a)].iter().find(|pair| pair.0 == capture).map_or(capture, |pair| pair.1);
-            let source = |capture| state.iter().find(|pair| pair.0 == capture).map_or(capture, |pair| pair.1);
-            let next: Vec<_> = state.iter().map(|&(capture, _)| (capture, source(partner(capture)))).collect();
-            if reached.iter().all(|known| known.0 != next) {
-                reached.push((next, [&path[..], &[number]].concat()));
-            }
+    /// Where the plan's capture of this number lies, for reading. The members of holders follow the variables.
+    #[inline]
+    pub(crate) fn buffer(self, capture: usize) -> Buffer<'a> {
+        match self.captures.get(capture) {
+            Some(variable) => variable.buffer(),
+            // SAFETY: it is not written.
+            None => unsafe { self.member(capture, false) },
         }
     }
-    unreachable!("the region made this permutation from these exchanges")
+
+    /// The same, for writing.
+    ///
+    /// # Safety
+    /// The plan writes it, and no other buffer of it is in use.
+    #[inline]
+    pub(crate) unsafe fn buffer_mut(self, capture: usize) -> Buffer<'a> {
+        // SAFETY: the caller's.
+        unsafe { self.captures.get(capture).map_or_else(|| self.member(capture, true), |it| it.member(&[], true)) }
+    }
+
+    /// # Safety
+    /// As for [`Captured::member`].
+    #[inline(never)]
+    unsafe fn member(self, capture: usize, writes: bool) -> Buffer<'a> {
+        let reach = &self.instance().plan.program().captures[capture];
+        // SAFETY: the caller's.
+        unsafe { self.captures[reach.root].member(&reach.path, writes) }
+    }
 }
 
 /// Lives while the host runs a region loop by loop.

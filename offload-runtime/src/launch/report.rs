@@ -139,7 +139,8 @@ pub(crate) fn tell_schedule(
     type Key = (usize, usize, String, Vec<bool>);
     static TOLD: Mutex<BTreeSet<Key>> = Mutex::new(BTreeSet::new());
     let (instance, site) = (launch.instance(), launch.site);
-    let resident: Vec<_> = launch.captures.iter().map(|capture| capture.buffer().is_resident()).collect();
+    let resident: Vec<_> =
+        (0..instance.plan.program().captures.len()).map(|capture| launch.buffer(capture).is_resident()).collect();
     if !lock(&TOLD).insert((instance.id, variant, device.into(), resident.clone())) {
         return;
     }

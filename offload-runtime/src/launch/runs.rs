@@ -3,7 +3,7 @@
 use super::events::Failure;
 use super::gpu::Ending;
 use super::verify::{Grouping, Next, Verification};
-use super::{Launch, RegionOnHost, count_parallel_loop, exchanges, gpu, report, settings};
+use super::{Launch, RegionOnHost, count_parallel_loop, exchange, gpu, report, settings};
 use crate::cuda::Gpu;
 use crate::device::{self, Target};
 use crate::error::OrRaise;
@@ -30,19 +30,19 @@ impl Drop for Runs {
 
 /// What the code of a region does next.
 pub enum Step {
-    /// Repeats the exchanges at these positions of `swaps`.
+    /// Repeats these exchanges.
     Exchange(Exchanges),
     /// Runs the region's own code, while it holds the guard.
     OnHost(RegionOnHost),
 }
 
-/// Yields positions in `swaps`, and then panics if the region failed, so that its arrays have their right names by then.
-pub struct Exchanges(std::vec::IntoIter<usize>, Option<Failure>);
+/// Yields the syntax nodes of exchanges, and then panics if the region failed, so that its arrays have their right names by then.
+pub struct Exchanges(std::vec::IntoIter<u32>, Option<Failure>);
 
 impl Iterator for Exchanges {
-    type Item = usize;
+    type Item = u32;
 
-    fn next(&mut self) -> Option<usize> {
+    fn next(&mut self) -> Option<u32> {
         self.0.next().or_else(|| self.1.take().map(|failure| failure.raise()))
     }
 }
@@ -147,9 +147,9 @@ impl<'a> Launch<'a> {
         Some(Manner::Threads)
     }
 
-    /// Runs a region as one kernel, or has the host run it. `swaps` are the pairs of captures that it exchanges.
+    /// Runs a region as one kernel, or has the host run it. The host can repeat the exchanges at the syntax nodes `repeatable`.
     /// Unless it `can_repeat`, it has only one step.
-    pub fn next_step(self, runs: &mut Runs, swaps: &[(usize, usize)], can_repeat: bool) -> Step {
+    pub fn next_step(self, runs: &mut Runs, repeatable: &[u32], can_repeat: bool) -> Step {
         let on_gpu = runs.on_gpu;
         let on_host = || Step::OnHost(RegionOnHost::enter(on_gpu));
         // On the host, each of its loops is verified.
@@ -157,12 +157,17 @@ impl<'a> Launch<'a> {
             runs.has_run = true;
             return on_host();
         };
-        let exchange = |swaps: Vec<usize>, failure| Step::Exchange(Exchanges(swaps.into_iter(), failure));
         let plan = &self.instance().plan;
-        let unspelt = "its exchanges of arrays are not all `swap`s of their own names, spelt one way";
+        let (program, swaps) = (plan.program(), plan.swaps());
+        let exchange = |positions: Vec<usize>, failure| {
+            let nodes = Vec::from_iter(positions.into_iter().filter_map(|at| program.exchanges[at].node));
+            Step::Exchange(Exchanges(nodes.into_iter(), failure))
+        };
         // This comes before a rehearsal, which could not undo a region's pushes.
-        if let Some(why) = plan.program().obstacle.as_deref().or((!plan.swaps_only(swaps)).then_some(unspelt)) {
-            self.say_why_it_is_split(why);
+        let obstacle = program.obstacle.clone().or_else(|| exchange::obstacle(self, program, repeatable));
+        obstacle.iter().for_each(|why| self.say_why_it_is_split(why));
+        // Nor could it tell which holder is which.
+        if obstacle.is_some() || settings().verify && exchange::holders(program).next().is_some() {
             runs.has_run = true;
             return on_host();
         }
@@ -173,7 +178,7 @@ impl<'a> Launch<'a> {
             None => return exchange(Vec::new(), None),
         }
         match runs.launch(self, gpu) {
-            Ok(Ending { holds, failure }) => return exchange(exchanges(holds, swaps), failure),
+            Ok(Ending { holds, failure }) => return exchange(exchange::exchanges(holds, swaps), failure),
             Err(Refusal::Unsuited(why) | Refusal::Dependent(why)) if !why.is_empty() => self.say_why_it_is_split(&why),
             Err(_) => {}
         }

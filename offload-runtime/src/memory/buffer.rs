@@ -87,6 +87,18 @@ impl<'a> Buffer<'a> {
         Self::new(layout, Place::Host)
     }
 
+    /// The same elements of host memory, through another pointer to them.
+    pub(crate) fn at(mut self, base: *mut u8) -> Self {
+        self.layout.base = base;
+        self
+    }
+
+    /// Whether both describe the very same elements.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let identity = |it: &Self| (it.layout.base, it.layout.strides, it.mirror().map(std::ptr::from_ref));
+        !matches!(self.place, Place::Foreign(_)) && identity(self) == identity(other) && self.shape() == other.shape()
+    }
+
     /// The length of each axis.
     #[inline]
     pub fn shape(&self) -> &[usize] {

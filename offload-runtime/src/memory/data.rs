@@ -4,6 +4,7 @@ use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
+use std::sync::OnceLock;
 
 use super::buffer::{Buffer, Place};
 use super::mirror::Mirror;
@@ -19,7 +20,19 @@ pub struct Data<'a, C: Container + ?Sized, const EXCLUSIVE: bool> {
     /// Not a reference, since a shared borrow of the guard may bring elements back.
     container: NonNull<C>,
     mirror: Mirror,
+    members: Members,
     borrow: PhantomData<&'a mut C>,
+}
+
+/// A mirror for each member of a holder that a loop has used. No loop writes through them, so the host is always current.
+#[derive(Default)]
+struct Members(OnceLock<Box<(Vec<usize>, Mirror, Members)>>);
+
+impl Members {
+    fn at(&self, path: &[usize]) -> &Mirror {
+        let (own, mirror, rest) = &**self.0.get_or_init(|| Box::new((path.into(), Mirror::on_host(), Self::default())));
+        if own == path { mirror } else { rest.at(path) }
+    }
 }
 
 // SAFETY: the guard is a borrow of `C`, and the mirror's lock orders what it writes under `&self`.
@@ -30,7 +43,12 @@ unsafe impl<C: Container + Send + Sync + ?Sized, const EXCLUSIVE: bool> Send for
 impl<'a, C: Container + ?Sized> Data<'a, C, false> {
     /// Guards a container that is only read.
     pub fn shared(container: &'a C) -> Self {
-        Self { container: container.into(), mirror: Mirror::on_host(), borrow: PhantomData }
+        Self {
+            container: container.into(),
+            mirror: Mirror::on_host(),
+            members: Members::default(),
+            borrow: PhantomData,
+        }
     }
 }
 
@@ -39,12 +57,15 @@ impl<'a, C: Container + ?Sized> Data<'a, C, true> {
     pub fn exclusive(container: &'a mut C) -> Self {
         let container = NonNull::from(container);
         container.expose_provenance();
-        Self { container, mirror: Mirror::on_host(), borrow: PhantomData }
+        Self { container, mirror: Mirror::on_host(), members: Members::default(), borrow: PhantomData }
     }
 
-    /// The container, whose elements may be stale.
+    /// The container, whose elements may be stale. Any member of a holder may now change.
     #[inline]
     fn peek_mut(&mut self) -> &mut C {
+        if self.members.0.get().is_some() {
+            self.members = Members::default();
+        }
         // SAFETY: the guard holds the exclusive borrow.
         unsafe { self.container.as_mut() }
     }
@@ -91,6 +112,11 @@ impl<C: Container + ?Sized, const EXCLUSIVE: bool> Data<'_, C, EXCLUSIVE> {
     pub fn peek(this: &Self) -> &C {
         // SAFETY: the guard borrows the container.
         unsafe { this.container.as_ref() }
+    }
+
+    /// `member`, which lies at `path` in the holder, as one that stays on a card.
+    pub(crate) fn guard_member<'g>(this: &'g Self, path: &[usize], member: Buffer<'g>) -> Buffer<'g> {
+        guarded(member, this.members.at(path), false)
     }
 
     /// The number of elements. Moves nothing.

@@ -4,7 +4,7 @@ use super::providers::is_provided;
 use super::{Call, Capture, Foreseen, Inferred, Linked, Offload, Probe, Typed};
 use crate::error::OrRaise;
 use offload_compiler::syntax::Source;
-use offload_compiler::ty::{RecordKind, Ty};
+use offload_compiler::ty::{Prim, RecordKind, Ty};
 use offload_compiler::unit::{Slot, Unit};
 
 /// What rustc has said so far about one piece of code.
@@ -119,7 +119,7 @@ impl Answers {
     }
 
     /// The type of the last format string's next argument, which `value` takes on too.
-    pub fn printed<T: Printable<Via, Value = V>, Via, V: Offload>(&mut self, _: Probe<T>, _value: Probe<V>) {
+    pub fn printed<T: Printable<Via, Value = V>, Via, V: Recorded>(&mut self, _: Probe<T>, _value: Probe<V>) {
         if let Some(Slot::Format(_, types)) = self.slots.last_mut() {
             types.push(V::ty());
         }
@@ -140,9 +140,13 @@ fn constant_of<T: Capture + ?Sized>(value: &T) -> Slot {
         !ty.contains(&|ty| matches!(ty, Ty::Atomic(_))),
         "offloaded code reaches a static atomic only by calling its methods in the loop itself"
     );
-    let mut bytes = vec![0; ty.peeled().size()];
+    let stored = match ty.peeled() {
+        Ty::Text => Ty::Array(Ty::Prim(Prim::U8).into(), buffer.len()),
+        ty => ty.clone(),
+    };
+    let mut bytes = vec![0; stored.size()];
     // SAFETY: it is only read, and the buffer holds a value of this type.
-    unsafe { copy_value(ty.peeled(), buffer.value(false).or_raise(), &mut bytes) };
+    unsafe { copy_value(&stored, buffer.value(false).or_raise(), &mut bytes) };
     Slot::Constant(ty, bytes)
 }
 
@@ -171,11 +175,11 @@ pub(crate) unsafe fn copy_value(ty: &Ty, from: *const u8, to: &mut [u8]) {
 #[diagnostic::on_unimplemented(
     message = "offloaded code cannot print the type `{Self}`",
     label = "it cannot be recorded on the GPU",
-    note = "it can print what can live on the GPU, and string literals; print a slice element by element"
+    note = "it can print what can live on the GPU, and strings; print a slice element by element"
 )]
 pub trait Printable<Via> {
     /// What is recorded.
-    type Value: Offload;
+    type Value: Recorded;
 }
 
 #[diagnostic::do_not_recommend]
@@ -193,11 +197,33 @@ impl<T: Printable<Via>, Via> Printable<(Via,)> for &mut T {
     type Value = T::Value;
 }
 
+/// What a formatter reads from bytes.
+pub trait Recorded: Typed {
+    /// # Safety
+    /// `bytes` are those of such a value.
+    unsafe fn read(bytes: &[u8]) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Offload> Recorded for T {
+    unsafe fn read(bytes: &[u8]) -> Self {
+        // SAFETY: the caller's.
+        unsafe { bytes[..size_of::<T>()].as_ptr().cast::<T>().read_unaligned() }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Recorded for String {
+    unsafe fn read(bytes: &[u8]) -> Self {
+        Self::from_utf8_lossy(bytes).into()
+    }
+}
+
 /// An argument of a format string.
 ///
 /// # Safety
 /// `bytes` are those of a `V`.
-pub unsafe fn argument<V: Copy>(bytes: &[u8], _: Probe<V>) -> V {
+pub unsafe fn argument<V: Recorded>(bytes: &[u8], _: Probe<V>) -> V {
     // SAFETY: the caller's.
-    unsafe { bytes[..size_of::<V>()].as_ptr().cast::<V>().read_unaligned() }
+    unsafe { V::read(bytes) }
 }

@@ -55,7 +55,8 @@ impl<T: ?Sized> NotCaptured<T> for Capturing<T> {}
     message = "this uses all of `self`, and the type `{Self}` exists only on the host",
     label = "offloaded code can use its fields one by one",
     note = "to call a method, put it and this loop in one inherent `impl`, with `#[offload]` on that `impl`",
-    note = "such a method takes `&self` or `&mut self`, and has no type parameters, `impl Trait`, `#[cfg]` or attribute macros"
+    note = "such a method takes `&self` or `&mut self`, and has no `#[cfg]` or attribute macros",
+    note = "or, if the loop writes none of its fields, put `#[offload]` on the struct and `#[offload(routine)]` on the method's `impl`"
 )]
 pub trait Received {}
 
@@ -111,7 +112,7 @@ impl<T: Container + ?Sized> Keeping<'_, T> {
 #[diagnostic::on_unimplemented(
     message = "`data` keeps the elements of a container on the GPU, and `{Self}` is not one",
     label = "remove this from the clause",
-    note = "it takes slices, arrays, `Vec` and `Box<[T]>`; a scalar or a struct is passed to each loop by value"
+    note = "it takes slices, arrays, `Vec`, `Box<[T]>` and structs with `#[offload]`; a scalar or a plain struct is passed to each loop by value"
 )]
 pub trait Kept {}
 

@@ -7,6 +7,7 @@
 pub mod answer;
 mod call;
 mod gate;
+mod holder;
 mod lookalikes;
 mod operator;
 mod providers;
@@ -16,6 +17,7 @@ mod typed;
 
 pub use call::*;
 pub use gate::*;
+pub use holder::*;
 pub use lookalikes::*;
 pub use operator::*;
 pub use providers::*;

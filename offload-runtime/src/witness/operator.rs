@@ -47,8 +47,27 @@ pub trait Arithmetic {}
 /// user's type, whose operator must be a routine, from a generic one, whose operator is found at the first launch.
 pub struct Operands<L: ?Sized, R: ?Sized, const NAME: u64, const COMPARES: bool>(pub Probe<L>, pub Probe<R>);
 
-/// For two operands of a user's type, or one on the left.
-impl<L: Derived<COMPARES> + ?Sized, R: ?Sized, const NAME: u64, const COMPARES: bool> Operands<L, R, NAME, COMPARES> {
+/// A number or a user's type, and no type parameter.
+#[diagnostic::on_unimplemented(
+    message = "`#[offload]` needs the type of this operand before rustc has settled that it is `{Self}`",
+    label = "its type is inferred from later code",
+    note = "name it where the variable is made, as in `Array::<{Self}, 2>::zeros(..)`"
+)]
+pub trait Nameable<const COMPARES: bool> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Nameable<COMPARES> + ?Sized, const COMPARES: bool> Nameable<COMPARES> for &T {}
+#[diagnostic::do_not_recommend]
+impl<T: Nameable<COMPARES> + ?Sized, const COMPARES: bool> Nameable<COMPARES> for &mut T {}
+#[diagnostic::do_not_recommend]
+impl<T: Nameable<COMPARES>, const COMPARES: bool> Nameable<COMPARES> for Complex<T> {}
+
+/// For numbers and users' types. Lookup also comes here while a type is still open, and either may then follow.
+impl<L, R, const NAME: u64, const COMPARES: bool> Operands<L, R, NAME, COMPARES>
+where
+    L: Nameable<COMPARES> + ?Sized,
+    R: Nameable<COMPARES> + ?Sized,
+{
     /// Adds the operator's slot.
     pub fn answer<Via>(self, answers: &mut Answers)
     where
@@ -58,30 +77,42 @@ impl<L: Derived<COMPARES> + ?Sized, R: ?Sized, const NAME: u64, const COMPARES: 
     }
 }
 
-/// For a user's type on the right.
-pub trait RightIsDerived<const NAME: u64, const COMPARES: bool>: Sized {
-    /// The two probes.
-    type Pair;
+macro_rules! one_is_derived {
+    ($($(#[$doc:meta])* $name:ident($($receiver:tt)*): $side:ident;)*) => {$(
+        $(#[$doc])*
+        pub trait $name<const NAME: u64, const COMPARES: bool>: Sized {
+            /// The two probes.
+            type Pair;
 
-    /// Adds the operator's slot.
-    fn answer<Via>(self, answers: &mut Answers)
-    where
-        Self::Pair: Overloaded<Via, NAME, COMPARES>,
-    {
-        answers.slots.push(Self::Pair::slot());
-    }
+            /// Adds the operator's slot.
+            fn answer<Via>($($receiver)*, answers: &mut Answers)
+            where
+                Self::Pair: Overloaded<Via, NAME, COMPARES>,
+            {
+                answers.slots.push(Self::Pair::slot());
+            }
+        }
+
+        impl<L: ?Sized, R: ?Sized, const NAME: u64, const COMPARES: bool> $name<NAME, COMPARES> for Operands<L, R, NAME, COMPARES>
+        where
+            $side: Derived<COMPARES>,
+        {
+            type Pair = (Probe<L>, Probe<R>);
+        }
+    )*};
 }
 
-impl<L: ?Sized, R: Derived<COMPARES> + ?Sized, const NAME: u64, const COMPARES: bool> RightIsDerived<NAME, COMPARES>
-    for Operands<L, R, NAME, COMPARES>
-{
-    type Pair = (Probe<L>, Probe<R>);
+one_is_derived! {
+    /// For a user's type on the left.
+    LeftIsDerived(self): L;
+    /// For a user's type on the right.
+    RightIsDerived(&self): R;
 }
 
 /// For any other operands.
 pub trait NeitherIsDerived {
     /// Adds the operator's slot.
-    fn answer(&self, answers: &mut Answers) {
+    fn answer(&mut self, answers: &mut Answers) {
         answers.slots.push(Slot::Plain);
     }
 }
@@ -114,7 +145,6 @@ impl<L: Overload<Via, NAME, R> + ?Sized, R: ?Sized, Via, const NAME: u64, const 
     }
 }
 
-/// An operand whose type was still open when the lookup ran, and turned out to be a number.
 #[diagnostic::do_not_recommend]
 impl<L: Arithmetic + ?Sized, R: Arithmetic + ?Sized, const NAME: u64, const COMPARES: bool>
     Overloaded<(), NAME, COMPARES> for (Probe<L>, Probe<R>)
@@ -125,9 +155,16 @@ impl<L: Arithmetic + ?Sized, R: Arithmetic + ?Sized, const NAME: u64, const COMP
 }
 
 macro_rules! arithmetic {
-    ($($type:ty)*) => {$(impl Arithmetic for $type {})*};
+    ($($type:ty)*) => {$(
+        impl Arithmetic for $type {}
+        #[diagnostic::do_not_recommend]
+        impl<const COMPARES: bool> Nameable<COMPARES> for $type {}
+    )*};
 }
-arithmetic!(() bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
+arithmetic!(() bool char i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
+#[cfg(feature = "half")]
+arithmetic!(half::f16);
+impl<T: Arithmetic> Arithmetic for &mut T {}
 impl<T> Arithmetic for Complex<T> {}
 impl<T: Arithmetic> Arithmetic for &T {}
 

@@ -1,6 +1,7 @@
 //! The types that offloaded code can hold, and their layouts.
 
-use super::{HasElements, Subscripted};
+use super::answer::Printable;
+use super::{Derived, HasElements, Subscripted};
 use crate::memory::{Array, Buffer, Container, Data};
 use num_complex::Complex;
 use offload_compiler::ty::{Enum, Field, Operators, Prim, Record, RecordKind, Ty};
@@ -23,7 +24,8 @@ use std::sync::atomic;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot live on the GPU",
     label = "it is not `Offload`",
-    note = "numbers, `bool`, `char`, `Complex`, and tuples and arrays of them can; so can a `Copy` struct or fieldless enum with `#[derive(Offload)]`"
+    note = "numbers, `bool`, `char`, `Complex`, and tuples and arrays of them can; so can a `Copy` struct or fieldless enum with `#[derive(Offload)]`",
+    note = "a struct that holds vectors takes `#[offload]` instead of the derive"
 )]
 pub unsafe trait Offload: Element + Copy + Send + Sync + 'static {
     /// What kind of number it is, if it is one.
@@ -45,6 +47,7 @@ pub enum Number {
     message = "offloaded code cannot use the type `{Self}`, which exists only on the host",
     label = "it cannot be copied to the GPU",
     note = "it can use numbers, types with `#[derive(Offload)]`, and arrays, slices and vectors of them",
+    note = "to use a struct that holds vectors as a whole, put `#[offload]` on the struct",
     note = "a type parameter needs the bound `offload::Offload`"
 )]
 pub trait Typed {
@@ -60,6 +63,7 @@ pub trait Typed {
     message = "offloaded code cannot use the type `{Self}`, which exists only on the host",
     label = "it cannot be copied to the GPU",
     note = "it can use numbers, types with `#[derive(Offload)]`, and arrays, slices and vectors of them",
+    note = "to use a struct that holds vectors as a whole, put `#[offload]` on the struct",
     note = "a type parameter needs the bound `offload::Offload`"
 )]
 pub unsafe trait Capture: Typed {
@@ -70,6 +74,11 @@ pub unsafe trait Capture: Typed {
     #[inline]
     fn captured(&self) -> Buffer<'_> {
         Buffer::of_bytes(std::ptr::from_ref(self).cast(), size_of_val(self))
+    }
+
+    /// The same for the member that `path` leads to, if this is a holder.
+    fn member(&self, _path: &[usize]) -> Buffer<'_> {
+        self.captured()
     }
 }
 
@@ -316,6 +325,10 @@ macro_rules! references {
             fn captured(&self) -> Buffer<'_> {
                 T::captured(self)
             }
+
+            fn member(&self, path: &[usize]) -> Buffer<'_> {
+                T::member(self, path)
+            }
         }
     )*};
 }
@@ -328,11 +341,42 @@ impl<C: Container + Typed + ?Sized, const EXCLUSIVE: bool> Typed for Data<'_, C,
 }
 
 // SAFETY: the guard's buffer is that of its container.
-unsafe impl<C: Container + Typed + ?Sized, const EXCLUSIVE: bool> Capture for Data<'_, C, EXCLUSIVE> {
+unsafe impl<C: Container + Capture + ?Sized, const EXCLUSIVE: bool> Capture for Data<'_, C, EXCLUSIVE> {
     const COPIES: bool = false;
 
     #[inline]
     fn captured(&self) -> Buffer<'_> {
         self.buffer()
     }
+
+    fn member(&self, path: &[usize]) -> Buffer<'_> {
+        Data::guard_member(self, path, Data::peek(self).member(path))
+    }
 }
+
+macro_rules! texts {
+    ($($type:ty),*) => {$(
+        impl Typed for $type {
+            fn ty() -> Ty {
+                Ty::Text
+            }
+        }
+        #[diagnostic::do_not_recommend]
+        // SAFETY: the buffer holds the string's bytes.
+        unsafe impl Capture for $type {
+            const COPIES: bool = false;
+
+            fn captured(&self) -> Buffer<'_> {
+                self.as_bytes().buffer()
+            }
+        }
+        #[diagnostic::do_not_recommend]
+        impl Printable<String> for $type {
+            type Value = String;
+        }
+        // No operator of theirs is built in.
+        #[diagnostic::do_not_recommend]
+        impl<const COMPARES: bool> Derived<COMPARES> for $type {}
+    )*};
+}
+texts!(str, String, Box<str>, std::sync::Arc<str>, std::borrow::Cow<'_, str>);

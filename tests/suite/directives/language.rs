@@ -188,3 +188,30 @@ fn unary_operators_take_references(n: usize) -> impl Debug {
     }
     y
 }
+
+#[derive(Clone, Copy, Debug, Default, Offload)]
+struct Pair(f32, f32);
+
+#[offload(routine)]
+impl std::ops::AddAssign<f32> for Pair {
+    fn add_assign(&mut self, x: f32) {
+        self.1 += x;
+    }
+}
+
+#[twins(once())]
+fn an_element_type_may_be_settled_after_the_loop(n: usize) -> impl Debug {
+    let (x, mut sums, mut counts) = (reals(n), Array::zeros([n]), Array::zeros([n, 2]));
+    let mut pairs = Array::filled([n], Default::default());
+    #[offload]
+    for i in 0..n {
+        sums[i] += x[i] * 0.1;
+        sums[i] *= sums[i] - x[i];
+        counts[[i, 1]] += 3;
+        if counts[[i, 0]] < counts[[i, 1]] {
+            pairs[i] += x[i] as f32;
+        }
+    }
+    let all: (Vec<f64>, Vec<u8>, Vec<Pair>) = (sums.into_vec(), counts.into_vec(), pairs.into_vec());
+    all
+}

@@ -11,6 +11,7 @@ mod extremes;
 mod failures;
 mod fusion;
 mod hoisting;
+mod holders;
 mod independent;
 mod index_forms;
 mod inputs;

@@ -6,7 +6,8 @@
 mod compare;
 mod snapshot;
 
-use super::{Launch, exchanges};
+use super::Launch;
+use super::exchange::exchanges;
 use crate::host::output::Holding;
 use crate::stats::{self, Stats};
 use offload_compiler::exactness::{Exactness, Expectations, expectations};

@@ -5,6 +5,7 @@ use crate::error::{OrRaise, Result};
 use crate::launch::Launch;
 use crate::memory::Buffer;
 use offload_compiler::exactness::Compared;
+use offload_compiler::ty::Ty;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
@@ -78,6 +79,8 @@ impl Snapshot {
     pub fn take(launch: Launch) -> Result<Self> {
         let mut all = Vec::new();
         launch.captures.iter().for_each(|capture| capture.show(&mut |buffer| all.push(Contents::of(buffer))));
+        let members = launch.captures.len()..launch.instance().plan.program().captures.len();
+        all.extend(members.map(|member| Contents::of(launch.buffer(member))));
         all.into_iter().collect::<Result<_>>().map(Self)
     }
 
@@ -105,15 +108,17 @@ impl Snapshot {
 
     /// Puts back all that the code may have written.
     pub fn restore(&self, launch: Launch, variables: &[Compared]) {
-        for (at, (capture, saved)) in launch.captures.iter().zip(&self.0).enumerate() {
-            capture.forget_pushes(saved.shape[0]);
+        for (at, saved) in self.0.iter().enumerate() {
+            let capture = launch.captures.get(at);
+            capture.iter().for_each(|capture| capture.forget_pushes(saved.shape[0]));
+            let is_result = variables.iter().any(|it| it.capture == at && it.result.is_some());
             let has_atomics =
-                |variable: &Compared| variable.ty.contains(&|ty| matches!(ty, offload_compiler::ty::Ty::Atomic(_)));
-            let updates_atomics = variables.iter().any(|it| it.capture == at && it.result.is_some() && has_atomics(it));
-            if capture.is_exclusive() || updates_atomics {
-                let (buffer, size) = (capture.buffer(), capture.buffer().element_size());
+                variables.iter().any(|it| it.capture == at && it.ty.contains(&|ty| matches!(ty, Ty::Atomic(_))));
+            if capture.map_or(is_result, |capture| capture.is_exclusive() || is_result && has_atomics) {
                 // SAFETY: the capture is exclusive or holds atomics, and gets back bytes that it had.
                 unsafe {
+                    let buffer = launch.buffer_mut(at);
+                    let size = buffer.element_size();
                     each_element(buffer, true, |at, offset| {
                         at.copy_from_nonoverlapping(saved.bytes[offset..][..size].as_ptr(), size)
                     })
