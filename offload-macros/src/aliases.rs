@@ -20,11 +20,34 @@ pub fn resolve(code: &mut Expr, outside: &Bindings) {
 #[derive(Clone)]
 struct Alias {
     name: Ident,
-    place: Path,
-    /// What it was bound to.
+    /// The variable that it lies in.
+    root: Ident,
+    /// What stands for it before an index or a field, and anywhere else.
+    place: Expr,
     value: Expr,
-    /// Whether a type was given, to which that value may have been coerced.
+    /// Whether its type may not be that of `value`.
     is_coerced: bool,
+}
+
+impl Alias {
+    fn of(name: &Ident, value: &Expr, is_coerced: bool) -> Option<Self> {
+        let alias = |whole: &Expr, place: &Expr, value: &Expr, is_coerced| {
+            let root = Path::of(whole)?.root;
+            Some(Self { name: name.clone(), root, place: place.clone(), value: value.clone(), is_coerced })
+        };
+        let is_all = |index: &Expr| matches!(index, Expr::Range(syn::ExprRange { start: None, end: None, .. }));
+        match value {
+            Expr::Reference(reference) => match bare(&reference.expr) {
+                Expr::Index(syn::ExprIndex { expr, index, .. }) if is_all(index) && reference.mutability.is_some() => {
+                    let whole = Expr::Reference(syn::ExprReference { expr: expr.clone(), ..reference.clone() });
+                    alias(expr, expr, &whole, true)
+                }
+                place => alias(place, place, value, is_coerced),
+            },
+            Expr::MethodCall(call) if call.method == "as_mut_slice" => alias(&call.receiver, value, value, true),
+            _ => alias(value, value, value, true).filter(|_| is_coerced),
+        }
+    }
 }
 
 struct Resolver {
@@ -42,13 +65,10 @@ impl Resolver {
                 Some(each.collect::<Option<Vec<_>>>()?.concat())
             }
             (Pat::Ident(syn::PatIdent { ident, by_ref: None, mutability: None, subpat: None, .. }), value) => {
-                let place = match value {
-                    Expr::Reference(reference) => Path::of(&reference.expr)?,
-                    _ => Path::of(value).filter(|_| is_coerced)?,
-                };
-                let root = self.bindings.position(&Name::of(&place.root));
-                (root.map_or(names::is_guard(&place.root), |at| at < self.outside) && !Name::of(ident).is_capitalised())
-                    .then(|| vec![Alias { name: ident.clone(), place, value: value.clone(), is_coerced }])
+                let alias = Alias::of(ident, value, is_coerced)?;
+                let root = self.bindings.position(&Name::of(&alias.root));
+                (root.map_or(names::is_guard(&alias.root), |at| at < self.outside) && !Name::of(ident).is_capitalised())
+                    .then(|| vec![alias])
             }
             _ => None,
         }
@@ -62,8 +82,7 @@ impl Resolver {
         };
         let aliases = self.aliases(pat, expr, false)?;
         // One after the other, the second would take the first's place for a use of its own.
-        let hides =
-            |alias: &Alias| aliases.iter().any(|other| other.name != alias.name && other.place.root == alias.name);
+        let hides = |alias: &Alias| aliases.iter().any(|other| other.name != alias.name && other.root == alias.name);
         let mut rest = Block { brace_token: Default::default(), stmts: rest.into() };
         for alias in &aliases {
             let mut substitution = Substitution { alias, bindings: Bindings::default(), is_stuck: hides(alias) };
@@ -110,7 +129,7 @@ impl Substitution<'_> {
     /// Replaces `expr` by `with` if it is the alias.
     fn replace(&mut self, expr: &mut Expr, with: impl ToTokens) -> bool {
         let Some(used) = last_name(expr).filter(|_| self.is_alias(expr)) else { return false };
-        let is_hidden = self.bindings.find(&Name::of(&self.alias.place.root)).is_some();
+        let is_hidden = self.bindings.find(&Name::of(&self.alias.root)).is_some();
         self.is_stuck |= is_hidden || Name::of(used) != Name::of(&self.alias.name);
         *expr = parse_quote_spanned!(used.span()=> (#with));
         true
@@ -133,14 +152,17 @@ impl VisitMut for Substitution<'_> {
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        let Alias { name, place, value, is_coerced } = self.alias;
+        let Alias { name, root, place, value, is_coerced } = self.alias;
         let mentions = |code: &dyn ToTokens| has_word(code.to_token_stream(), &Name::of(name).text);
+        let is_moved = !matches!(value, Expr::Reference(syn::ExprReference { mutability: None, .. }))
+            || Path::of(place).is_none_or(|path| path.steps.contains(&None))
+            || names::is_guard(root);
         if self.replace(expr, value) {
             return self.is_stuck |= is_coerced;
         }
         match expr {
-            // The first would move the place, and the others are not seen into.
-            Expr::Closure(closure) if closure.capture.is_some() => self.is_stuck |= mentions(closure),
+            // It would take the place itself. The host has a copy only of one that is read and reached by fields.
+            Expr::Closure(closure) if closure.capture.is_some() => self.is_stuck |= is_moved && mentions(closure),
             Expr::Macro(_) | Expr::Verbatim(_) => self.is_stuck |= mentions(expr),
             Expr::ForLoop(code) => self.is_stuck |= code.attrs.iter().any(|clauses| mentions(clauses)),
             _ => {}

@@ -16,15 +16,21 @@ pub fn choose(call: &Expr) -> Vec<bool> {
     let (Expr::Call(syn::ExprCall { args, .. }) | Expr::MethodCall(syn::ExprMethodCall { args, .. })) = call else {
         return Vec::new();
     };
-    args.iter().map(|arg| takes_braces(call, arg)).collect()
+    let is_hidden = crate::methods::passed_through(call).is_some();
+    args.iter().map(|arg| !is_hidden && takes_braces(call, arg)).collect()
+}
+
+/// Whether `expr` calls a method or an associated function, whose arguments and result the witness probes.
+pub fn is_probed(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Call(call) => matches!(bare(&call.func), Expr::Path(path) if crate::lower::is_associated(path)),
+        other => matches!(other, Expr::MethodCall(_)),
+    }
 }
 
 /// It must borrow no temporary, whose life the braces would end.
 fn takes_braces(call: &Expr, arg: &Expr) -> bool {
-    let is_probed = match call {
-        Expr::Call(call) => matches!(bare(&call.func), Expr::Path(path) if crate::lower::is_associated(path)),
-        _ => true,
-    };
+    let is_probed = is_probed(call);
     match bare(arg) {
         Expr::Lit(_) => true,
         place if Path::of(place).is_some() => is_place(place),

@@ -45,17 +45,27 @@ struct Guarding<'a> {
     count: usize,
     /// The runtime's `Gate`: in a region, the one that its captures give.
     gate: proc_macro2::TokenStream,
+    changing: &'a [Ident],
+    /// Within an offloaded loop: whether it has no private copies, and so can lend nothing whole as `&mut`.
+    is_shared_out: Option<bool>,
     errors: &'a mut Errors,
 }
 
-/// Returns how many guards it made.
-pub fn introduce_guards(signature: &Signature, body: &mut Block, errors: &mut Errors) -> usize {
+/// Returns how many guards it made. `changing` are the `&mut self` methods of the same `impl`.
+pub fn introduce_guards(signature: &Signature, body: &mut Block, changing: &[Ident], errors: &mut Errors) -> usize {
     if !body.to_token_stream().to_string().contains("data") {
         return 0;
     }
     let rt = names::runtime();
-    let mut guarding =
-        Guarding { bindings: Bindings::of(signature), guards: Vec::new(), count: 0, gate: quote!(#rt::Gate), errors };
+    let mut guarding = Guarding {
+        bindings: Bindings::of(signature),
+        guards: Vec::new(),
+        count: 0,
+        gate: quote!(#rt::Gate),
+        changing,
+        is_shared_out: None,
+        errors,
+    };
     guarding.visit_block_mut(body);
     guarding.count
 }
@@ -73,6 +83,8 @@ pub fn guard_all(
         guards: Vec::new(),
         count: 1000,
         gate: names::gate().into_token_stream(),
+        changing: &[],
+        is_shared_out: None,
         errors,
     };
     let guards = containers.into_iter().map(|(path, is_written)| guarding.open_as(path, is_written)).collect();
@@ -125,6 +137,28 @@ impl Visit<'_> for Changes<'_> {
     }
 }
 
+/// The calls in `code` of methods on a struct that has the field `path`, unless a variable there may hide that struct.
+fn calls_on_owners<'a>(path: &Path, code: &'a Expr) -> Vec<&'a syn::ExprMethodCall> {
+    struct Finder<'a, 'p>(&'p Path, Vec<&'a syn::ExprMethodCall>, bool);
+    impl<'a> Visit<'a> for Finder<'a, '_> {
+        fn visit_item(&mut self, _: &syn::Item) {}
+
+        fn visit_pat_ident(&mut self, pat: &syn::PatIdent) {
+            self.2 |= pat.ident == self.0.root;
+        }
+
+        fn visit_expr_method_call(&mut self, call: &'a syn::ExprMethodCall) {
+            let owns = |owner: Path| self.0.shown().starts_with(&(owner.shown() + "."));
+            self.1.extend(Path::of(&call.receiver).is_some_and(owns).then_some(call));
+            syn::visit::visit_expr_method_call(self, call);
+        }
+    }
+    let mut finder = Finder(path, Vec::new(), false);
+    finder.visit_expr(code);
+    let Finder(_, calls, is_hidden) = finder;
+    if is_hidden { Vec::new() } else { calls }
+}
+
 impl Guarding<'_> {
     fn guard_of(&self, expr: &Expr) -> Option<&Guard> {
         let path = Path::of(expr)?;
@@ -150,6 +184,14 @@ impl Guarding<'_> {
         true
     }
 
+    /// Writes a guarded `&mut` as the `&` that rustc would coerce it to.
+    fn lend_shared(&self, arg: &mut Expr) {
+        if self.guard_of(arg).is_some_and(|guard| guard.reborrows) && last_name(arg).is_some() {
+            self.redirect(arg, true);
+            *arg = syn::parse_quote_spanned!(crate::lower::anchor(arg)=> &#arg);
+        }
+    }
+
     fn open(&mut self, place: &Expr, code: &Expr) -> Option<proc_macro2::TokenStream> {
         let path = Path::of(place).filter(|_| self.guard_of(place).is_none())?;
         let binding = self.bindings.position(&Name::of(&path.root));
@@ -157,9 +199,34 @@ impl Guarding<'_> {
             binding.map_or((false, false), |at| (self.bindings.0[at].is_mut, self.bindings.0[at].is_mut_ref));
         let mut changes = Changes { path: &path, surely: false, possibly: false };
         changes.visit_expr(code);
+        let calls = calls_on_owners(&path, code);
+        let is_changing = |call: &&syn::ExprMethodCall| {
+            changes.surely
+                || Path::of(&call.receiver).is_some_and(|it| it.shown() == "self")
+                    && self.changing.contains(&call.method)
+        };
+        if let Some(call) = calls.iter().copied().find(is_changing) {
+            self.refuse_call(call, &path);
+            return None;
+        }
+        // Beside such a call, only a shared borrow can compile.
+        changes.possibly &= calls.is_empty();
         let exclusive =
             changes.surely || is_mut && changes.possibly || is_mut_ref && (changes.possibly || path.steps.is_empty());
         Some(self.open_as(path, exclusive))
+    }
+
+    fn refuse_call(&mut self, call: &syn::ExprMethodCall, guarded: &Path) {
+        let (method, field) = (&call.method, guarded.shown());
+        let owner = Path::of(&call.receiver).map_or_else(String::new, |owner| owner.shown());
+        let inlined = format!(
+            "`{method}` is inlined here if it is in this `#[offload] impl`, is not generic or recursive, declares no function, \
+             and has no macros but std's"
+        );
+        let help =
+            format!("move the call out of `data`, or keep `{field}` in an `offload::Array`, which needs no `data`");
+        let help = [help].into_iter().chain((owner == "self").then_some(inlined));
+        self.errors.report(method, format!("this call borrows all of `{owner}`, while `data` holds `{field}`"), help);
     }
 
     fn open_as(&mut self, path: Path, exclusive: bool) -> proc_macro2::TokenStream {
@@ -241,6 +308,11 @@ impl Guarding<'_> {
         }
         let original = matches!(expr, Expr::Macro(_)).then(|| expr.clone());
         prepare::open_macro(expr);
+        if let Expr::Call(syn::ExprCall { args, .. }) | Expr::MethodCall(syn::ExprMethodCall { args, .. }) = expr
+            && self.is_shared_out == Some(true)
+        {
+            args.iter_mut().for_each(|arg| self.lend_shared(arg));
+        }
         match expr {
             Expr::Index(syn::ExprIndex { expr: base, .. })
             | Expr::Field(syn::ExprField { base, .. })
@@ -290,11 +362,25 @@ impl VisitMut for Guarding<'_> {
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        let places = Clauses::on(expr).map_or(Vec::new(), |clauses| clauses.data);
-        let outer = self.guards.len();
-        let guards: Vec<_> = places.iter().filter_map(|place| self.open(place, expr)).collect();
+        let (clauses, outer, was_shared_out) = (Clauses::on(expr), self.guards.len(), self.is_shared_out);
+        let guards: Vec<_> =
+            clauses.iter().flat_map(|it| &it.data).filter_map(|place| self.open(place, expr)).collect();
+        let has_copies = |code: &dyn ToTokens| names::has_word(code.to_token_stream(), "private");
+        // The host evaluates an outermost loop's header.
+        let header = match expr {
+            Expr::ForLoop(code) if was_shared_out.is_none() && clauses.is_some_and(|it| it.offloads && !it.region) => {
+                self.visit_expr_mut(&mut code.expr);
+                self.is_shared_out = Some(!has_copies(code));
+                Some(std::mem::replace(&mut *code.expr, Expr::PLACEHOLDER))
+            }
+            _ => None,
+        };
         self.visit_inside(expr);
+        if let (Expr::ForLoop(code), Some(header)) = (&mut *expr, header) {
+            *code.expr = header;
+        }
         self.guards.truncate(outer);
+        self.is_shared_out = was_shared_out;
         if !guards.is_empty() {
             let conditions: Vec<_> = clause::attributes(expr)
                 .into_iter()

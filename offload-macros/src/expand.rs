@@ -14,7 +14,7 @@ use crate::clause::Clauses;
 use crate::edits::Edits;
 use crate::errors::Errors;
 use crate::header::Hoisted;
-use crate::lower::{Capture, Lowering, Mode, anchor};
+use crate::lower::{Capture, Context, Lowering, Mention, Mode, anchor};
 use crate::prepare::Prepare;
 use crate::{host, names};
 use offload_compiler::Review;
@@ -140,13 +140,14 @@ pub fn launch(lowering: &mut Lowering, code: &Expr, captures: &[Capture], review
         let shared = guard.map_or(quote_spanned!(span=> &#path), |guard| quote!(&#guard));
         let exclusive = guard.map_or(quote_spanned!(span=> #path.__offload_mut()), |guard| quote!(&mut #guard));
         let assigned = if lowering.is_region() { quote!(changed) } else { quote!(variable) };
-        let is_swapped = review.swaps.iter().any(|(pair, _)| pair.contains(&number));
+        let is_indexed = |it: &Mention| it.key == capture.key && it.context == Context::Indexed;
+        let may_be_holder = lowering.is_region() && guard.is_none() && !lowering.mentions.iter().any(is_indexed);
         let (function, borrow) = match usage {
             Usage::Read => (quote!(read), shared),
             Usage::Assigned if lowering.assigns_referent(capture) => (assigned, quote_spanned!(span=> &mut *#path)),
             Usage::Assigned => (assigned, quote_spanned!(span=> &mut #path)),
             // A holder with a method such as `len` looks like a container.
-            Usage::Elements if is_swapped && guard.is_none() => (assigned, exclusive),
+            Usage::Elements if may_be_holder => (assigned, exclusive),
             Usage::Elements | Usage::Bins => (quote!(write), exclusive),
             Usage::Pushed => (quote!(pushes), exclusive),
         };

@@ -31,13 +31,13 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     }
     let linkage = if is_routine { routine::expand(&mut item, &mut errors) } else { TokenStream::new() };
     match &mut item {
-        Item::Fn(function) => expand_body(&function.sig, &mut function.block, &mut errors),
+        Item::Fn(function) => expand_body(&function.sig, &mut function.block, &[], &mut errors),
         Item::Impl(block) => {
-            let copies = methods::inline_calls(block, &mut errors);
+            let (changing, copies) = (methods::changing(block), methods::inline_calls(block, &mut errors));
             for item in &mut block.items {
                 if let ImplItem::Fn(method) = item {
                     method.attrs.retain(|attribute| !clause::is_directive(attribute));
-                    expand_body(&method.sig, &mut method.block, &mut errors);
+                    expand_body(&method.sig, &mut method.block, &changing, &mut errors);
                 }
             }
             block.items.extend(copies);
@@ -45,7 +45,7 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
         Item::Trait(block) if !is_routine => block.items.iter_mut().for_each(|item| {
             if let TraitItem::Fn(syn::TraitItemFn { attrs, sig, default: Some(body), .. }) = item {
                 attrs.retain(|attribute| !clause::is_directive(attribute));
-                expand_body(sig, body, &mut errors);
+                expand_body(sig, body, &[], &mut errors);
             }
         }),
         Item::Struct(holder) if !is_routine => holder.attrs.insert(0, crate::holder::attribute()),
@@ -85,10 +85,10 @@ fn declare_unsafety(body: &mut Block) {
     body.stmts.splice(first..first, blocks.map(|block| parse_quote!(#unlinted #block;)));
 }
 
-fn expand_body(signature: &Signature, body: &mut Block, errors: &mut Errors) {
+fn expand_body(signature: &Signature, body: &mut Block, changing: &[Ident], errors: &mut Errors) {
     declare_unsafety(body);
     exchanges::spell_as_swaps(signature, body);
-    let guards = data::introduce_guards(signature, body, errors);
+    let guards = data::introduce_guards(signature, body, changing, errors);
     Expander {
         function: signature.ident.to_string(),
         bindings: Bindings::of(signature),

@@ -18,7 +18,14 @@ use syn::{BinOp, Expr, Pat};
 /// Rewrites the indexing of the containers at `mentions`. For a part of an element under a checked claim, `Index` and
 /// `IndexMut` still make the last step, as only they know for sure whether it writes.
 pub fn index_directly(nodes: &Nodes, mentions: &[Node], claim: Independence, edits: &mut Edits) {
-    let containers = mentions.iter().map(|&node| nodes.number(bare(nodes.all[node as usize]))).collect();
+    let mut containers: HashSet<_> =
+        mentions.iter().map(|&node| nodes.number(bare(nodes.all[node as usize]))).collect();
+    // On a view, these give a view.
+    let is_view = |expr: &&&Expr| {
+        matches!(expr, Expr::MethodCall(call) if names::is_among(&call.method, &[&["as_slice", "as_mut_slice"]])
+            && containers.contains(&nodes.number(bare(&call.receiver))))
+    };
+    containers.extend(Vec::from_iter(nodes.all.iter().filter(is_view).map(|view| nodes.number(view))));
     let (written, taken_apart, uses) = Default::default();
     Finder { nodes, edits, claim, containers, written, taken_apart, uses }.visit_expr(nodes.all[0]);
 }

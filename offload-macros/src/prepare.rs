@@ -232,6 +232,14 @@ pub fn may_be_matches(found: &syn::ExprMatch) -> bool {
     matches!(&found.arms[..], [first, last] if gives(first, true) && gives(last, false))
 }
 
+/// Whether `expr` is the path of a function, and of no constant and none of `variables`.
+pub fn names_function(expr: &Expr, variables: &Bindings) -> bool {
+    let Expr::Path(path) = expr else { return false };
+    last_name(expr).map(Name::of).is_some_and(|name| {
+        !name.is_capitalised() && (path.path.get_ident().is_none() || variables.find(&name).is_none())
+    })
+}
+
 pub fn write_as_closure(function: &mut Expr, arity: usize) {
     let params: Vec<_> = (0..arity).map(|at| names::generated(format!("{at}_item"))).collect();
     *function = parse_quote!(|#(#params),*| #function(#(#params),*));
@@ -251,9 +259,7 @@ impl Prepare {
             | "position" | "find" | "is_some_and" | "min_by_key" | "max_by_key" | "from_fn" => 1,
             _ => return,
         };
-        let Expr::Path(path) = &*function else { return };
-        let Some(name) = path.path.segments.last().map(|segment| Name::of(&segment.ident)) else { return };
-        if !name.is_capitalised() && (path.path.get_ident().is_none() || self.bindings.find(&name).is_none()) {
+        if names_function(function, &self.bindings) {
             write_as_closure(function, arity);
         }
     }

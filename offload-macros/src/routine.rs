@@ -89,6 +89,26 @@ fn parameter_types(signature: &Signature) -> impl Iterator<Item = &Type> {
     parameters(signature).map(|param| &*param.ty)
 }
 
+/// Calls `visit` on each trait that bounds a type.
+pub fn for_each_bound(generics: &mut Generics, mut visit: impl FnMut(Type, &mut syn::Path)) {
+    let declared = generics.params.iter_mut().filter_map(|param| match param {
+        GenericParam::Type(syn::TypeParam { ident, bounds, .. }) => Some((parse_quote!(#ident), bounds)),
+        _ => None,
+    });
+    let predicates = generics.where_clause.iter_mut().flat_map(|clause| &mut clause.predicates);
+    let required = predicates.filter_map(|predicate| match predicate {
+        syn::WherePredicate::Type(bounded) => Some((bounded.bounded_ty.clone(), &mut bounded.bounds)),
+        _ => None,
+    });
+    for (ty, bounds) in declared.chain(required) {
+        for bound in bounds {
+            if let syn::TypeParamBound::Trait(bound) = bound {
+                visit(Type::clone(&ty), &mut bound.path);
+            }
+        }
+    }
+}
+
 pub fn result_type(signature: &Signature) -> TokenStream {
     if let ReturnType::Type(_, ty) = &signature.output { ty.to_token_stream() } else { quote!(()) }
 }
@@ -271,6 +291,34 @@ impl VisitMut for Unabbreviate<'_> {
     }
 }
 
+/// A closure in a method's call has no probe. So its place among `types` takes anything, and a function pointer stands in
+/// for its type, unless only the closure could settle another type parameter.
+fn free_closures(signature: &Signature, types: &mut [Type], generics: &mut Generics) {
+    let (rt, mut calls) = (names::runtime(), Vec::new());
+    for_each_bound(&mut signature.generics.clone(), |ty, path| {
+        if let Some(syn::PathArguments::Parenthesized(call)) = path.segments.last().map(|last| &last.arguments) {
+            calls.push((ty.to_token_stream().to_string(), ty, call.clone()));
+        }
+    });
+    for (name, ty, call) in calls {
+        let others =
+            types.iter().map(ToTokens::to_token_stream).chain([result_type(signature)]).collect::<TokenStream>();
+        let is_settled = |param: &syn::TypeParam| {
+            !has_word(call.to_token_stream(), &param.ident.to_string())
+                || has_word(others.clone(), &param.ident.to_string())
+        };
+        if !signature.generics.type_params().all(is_settled) || has_word(result_type(signature), &name) {
+            continue;
+        }
+        generics.make_where_clause().predicates.push(parse_quote!((): #rt::Inferred<fn #call, Then = #ty>));
+        for (at, own) in types.iter_mut().enumerate().filter(|(_, own)| has_word(own.to_token_stream(), &name)) {
+            let free = quote::format_ident!("__OffloadClosure{at}");
+            generics.params.push(parse_quote!(#free));
+            *own = parse_quote!(#free);
+        }
+    }
+}
+
 fn method(
     block: &ItemImpl,
     signature: &Signature,
@@ -311,18 +359,19 @@ fn method(
             .trait_
             .as_ref()
             .is_none_or(|(path, _)| path.segments.iter().all(|segment| segment.arguments.is_none()));
+    let (mut open, mut types) = (generics.clone(), Vec::from_iter(types.into_iter().cloned()));
+    free_closures(&header, &mut types, &mut open);
     let (args, result) = if is_plain {
         (quote!(__OffloadArgs), quote!(__OffloadResult))
     } else {
         (types.iter().rev().fold(quote!(()), |rest, ty| quote!((#ty, #rest))), result_type(&header))
     };
-    let mut open = generics.clone();
     open.params.extend::<Vec<GenericParam>>(if is_plain {
         vec![parse_quote!(__OffloadClass), parse_quote!(#args), parse_quote!(#result)]
     } else {
         vec![parse_quote!(__OffloadClass)]
     });
-    let ((parameters, _, conditions), open) = (generics.split_for_impl(), open.split_for_impl().0);
+    let ((parameters, _, conditions), (open, _, required)) = (generics.split_for_impl(), open.split_for_impl());
     let (slot, overload) = if is_operator {
         let right = match types.first() {
             Some(Type::Reference(reference)) if matches!(&*name, "eq" | "partial_cmp") => {
@@ -347,7 +396,7 @@ fn method(
     let described =
         (is_plain && is_bare && signature.receiver().is_some() && conditions.is_none_or(|it| it.predicates.is_empty()))
             .then(|| quote!(where for<'__offload> #owner: #rt::Typed));
-    let required = described.unwrap_or(conditions.to_token_stream());
+    let required = described.unwrap_or(required.to_token_stream());
     quote! {
         #carrier
         #overload

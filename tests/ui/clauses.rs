@@ -48,7 +48,7 @@ fn incomplete(v: &[f64], sums: &mut [f64]) -> f64 {
 fn clauses_on_the_function() {}
 
 #[offload]
-struct NotAFunction;
+enum NotAFunction {}
 
 #[offload]
 fn not_a_for_loop(v: &mut [f64]) {

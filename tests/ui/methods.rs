@@ -103,4 +103,29 @@ impl Model {
     }
 }
 
+trait Kernel: Copy { fn at(self, x: f64) -> f64; }
+
+#[offload]
+impl Model {
+    fn smoothed<K: Kernel>(&self, kernel: K, i: usize) -> f64 { kernel.at(self.cells[i]) }
+    fn count<const N: usize>(&self, _: [f64; N]) -> usize { N }
+    fn log(&mut self) { fn width() -> usize { 9 } self.name.truncate(width()); }
+
+    fn generic(&self, out: &mut [f64]) {
+        #[offload]
+        for i in 0..out.len() { out[i] = self.smoothed(1.0, i); }
+        #[offload]
+        for i in 0..out.len() { out[i] += self.count([0.0; 2]) as f64; }
+    }
+
+    fn not_inlined(&mut self) {
+        #[offload(data(self.cells))]
+        { self.log(); }
+        #[offload(data(self.out))]
+        { self.out[0] = self.elsewhere(0); }
+    }
+}
+
+impl Kernel for f64 { fn at(self, x: f64) -> f64 { self * x } }
+
 fn main() {}

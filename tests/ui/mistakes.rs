@@ -139,4 +139,12 @@ fn passed_whole(cells: &mut [f64]) {
     for _ in 0..9 { bump(cells); }
 }
 
+#[offload]
+fn each_wrong_argument_once(v: &[f32], out: &mut [f64], k: f32) {
+    #[offload]
+    for i in 0..9 { out[i] = halve(k) + halve(2); }
+    #[offload]
+    for i in 0..9 { out[i] = out[i].powi(v[i]) + out[i].powf(2) + out[i].max(v[i].sqrt()) + out[i].powi(halve(1.0)); }
+}
+
 fn main() {}

@@ -156,4 +156,12 @@ fn only_on_the_inner_loop(x: &[u32], n: usize) -> u32 {
     top
 }
 
+#[offload]
+fn an_array_target_that_is_read_first(labels: &[usize], counts: &mut [u32]) {
+    #[offload(reduce(+: counts))]
+    for i in 0..labels.len() {
+        if counts[labels[i]] < 9 { counts[labels[i]] += 1; }
+    }
+}
+
 fn main() {}

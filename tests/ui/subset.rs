@@ -103,4 +103,10 @@ fn a_counter_of_its_own(v: &mut [u32]) {
     }
 }
 
+#[offload]
+fn a_method_of_a_vector_by_its_path(v: &Vec<u32>, out: &mut [usize]) {
+    #[offload]
+    for i in 0..9 { out[i] = Vec::len(v); }
+}
+
 fn main() {}

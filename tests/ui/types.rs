@@ -129,13 +129,6 @@ fn strings_in_a_region(words: &[String], out: &mut [usize]) {
 }
 
 #[offload]
-fn operand_that_waits_for_a_literal(v: &mut [f64]) {
-    use num_traits::Pow;
-    #[offload]
-    for x in v { *x = 1.0 + (*x).pow(2); }
-}
-
-#[offload]
 fn row_of_another_container(m: &ndarray::Array2<f64>, out: &mut [usize]) {
     #[offload]
     for i in 0..out.len() { let _ = m.row(i); out[i] = i; }

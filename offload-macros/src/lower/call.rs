@@ -139,7 +139,7 @@ impl<'a> Lowering<'a> {
             Expr::Block(block) => {
                 crate::methods::result_of(&block.block).is_some_and(|result| self.is_iterator(result))
             }
-            _ => false,
+            other => crate::methods::passed_through(other).flatten().is_some_and(|value| self.is_iterator(value)),
         }
     }
 
@@ -270,7 +270,7 @@ impl<'a> Lowering<'a> {
         let mut outside = chosen.clone();
         // The probe of a call's result hides from rustc what is expected of it.
         for (arg, is_outside) in args.into_iter().zip(&mut outside) {
-            if !matches!(bare(arg), Expr::Call(_) | Expr::MethodCall(_)) && std::mem::take(is_outside) {
+            if !arguments::is_probed(arg) && std::mem::take(is_outside) {
                 self.witness.change_first(self.node(arg), arguments::braced);
             }
         }

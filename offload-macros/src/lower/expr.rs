@@ -3,7 +3,7 @@
 use super::lookalikes::names_variant;
 use super::{Context, Enclosing, Lowering, Mode, anchor};
 use crate::bindings::{Path, bare, member_name};
-use crate::{names, prepare};
+use crate::{methods, names, prepare};
 use offload_compiler::syntax::{self as ir, BinOp, Kind, Literal, LiteralType, SlotId};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -164,6 +164,9 @@ impl<'a> Lowering<'a> {
                 code.arms.iter().flat_map(|arm| self.scoped(|this| this.arm(arm))).collect(),
             ),
             Expr::Closure(closure) => self.closure(expr, closure),
+            _ if let Some(value) = methods::passed_through(expr) => {
+                value.map_or(Kind::Tuple(Vec::new()), |value| self.expr(value).kind)
+            }
             Expr::Call(call) if let Some(mac) = prepare::opened(call) => self.opened_macro(expr, call, mac),
             Expr::Call(call) => self.call(expr, call),
             Expr::MethodCall(call) => self.method_call(expr, call, false),

@@ -77,13 +77,12 @@ impl<'a> Lowering<'a> {
 
     fn local(&mut self, site: &Expr, local: &'a syn::Local) -> Vec<ir::Expr> {
         self.refuse_directives(&local.attrs);
-        let first = self.locals.len();
         let Some(init) = &local.init else { return self.declarations(site, local) };
         let declared = |this: &mut Self| if let Pat::Type(typed) = &local.pat { this.spelt(&typed.ty) } else { None };
         let (value, otherwise) =
             (self.stored(&init.expr, declared), init.diverge.as_ref().map(|(_, otherwise)| self.boxed(otherwise)));
         let (is_iterator, is_primitive) = (self.is_iterator(&init.expr), self.is_primitive(&init.expr));
-        let pat = self.pattern(&local.pat, otherwise.is_some());
+        let (first, pat) = (self.locals.len(), self.pattern(&local.pat, otherwise.is_some()));
         if let (ir::Pat::Bind { .. }, [local]) = (&pat, &mut self.locals[first..]) {
             (local.is_iterator, local.is_primitive, local.is_mut_ref) =
                 (is_iterator, is_primitive, is_mut_borrow(&init.expr));

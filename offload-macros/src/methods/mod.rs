@@ -5,6 +5,7 @@
 //! is replaced by the method's body before anything else is expanded, and the later passes see the fields that it uses.
 //! A hidden copy of the caller keeps its calls, so that rustc still checks it as written.
 
+mod generics;
 mod scope;
 mod splice;
 
@@ -13,21 +14,23 @@ use crate::clause::{self, Clauses};
 use crate::errors::Errors;
 use crate::function::without_directives;
 use crate::{names, prepare, recursion, routine};
+use generics::Generic;
+pub use generics::passed_through;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use scope::Declared;
-use splice::Receiver;
 pub use splice::result_of;
-use std::collections::BTreeSet;
+use splice::{Call, Receiver};
+use std::collections::{BTreeMap, BTreeSet};
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, ImplItem, ImplItemFn, ItemImpl};
 
-/// Inlines the calls in each method of `block`. Returns the hidden copies of those that it changed.
+/// Inlines the calls in each method of `block`. Returns the hidden copies of those that it changed, and what else it needs.
 pub fn inline_calls(block: &mut ItemImpl, errors: &mut Errors) -> Vec<ImplItem> {
     if block.trait_.is_some() {
         return Vec::new();
     }
-    let (written, mut copies) = (block.clone(), Vec::new());
+    let (written, mut copies, mut generic) = (block.clone(), Vec::new(), BTreeMap::new());
     for pair in block.items.iter_mut().zip(&written.items) {
         let (ImplItem::Fn(method), ImplItem::Fn(caller)) = pair else { continue };
         let mut needs = Needs::default();
@@ -36,9 +39,21 @@ pub fn inline_calls(block: &mut ItemImpl, errors: &mut Errors) -> Vec<ImplItem> 
         if inliner.has_inlined {
             copies.push(as_written(caller, &needs.checks));
             method.block.stmts.splice(..0, needs.arities.into_iter().map(splice::caller_of_closures));
+            generic.append(&mut needs.generic);
         }
     }
-    copies
+    copies.into_iter().chain(generic.into_values()).collect()
+}
+
+/// The names of the methods of `block` that take `&mut self`.
+pub fn changing(block: &ItemImpl) -> Vec<Ident> {
+    let name = |item: &ImplItem| match item {
+        ImplItem::Fn(method) if Receiver::of(&method.sig) == Some(Receiver::Exclusive) => {
+            Some(method.sig.ident.clone())
+        }
+        _ => None,
+    };
+    block.items.iter().filter_map(name).collect()
 }
 
 fn as_written(method: &ImplItemFn, checks: &[TokenStream]) -> ImplItem {
@@ -57,6 +72,8 @@ struct Needs {
     checks: Vec<TokenStream>,
     /// The numbers of arguments in the host's calls.
     arities: BTreeSet<usize>,
+    /// The hidden functions of each generic method.
+    generic: BTreeMap<Ident, ImplItem>,
 }
 
 /// Where code runs.
@@ -106,42 +123,52 @@ impl<'a> Inliner<'a> {
     }
 
     /// The function with no receiver that `path` names in offloaded code, and its name there.
-    fn function(&self, path: &Expr) -> Option<(&'a ImplItemFn, Ident)> {
+    fn function<'e>(&self, path: &'e Expr) -> Option<(&'a ImplItemFn, &'e syn::PathSegment)> {
         let Expr::Path(syn::ExprPath { qself: None, path, .. }) = bare(path) else { return None };
         let [owner, name] = Vec::from_iter(&path.segments)[..] else { return None };
         let spelt = owner.to_token_stream().to_string();
         let is_own_name = spelt == self.block.self_ty.to_token_stream().to_string()
             && self.declared.iter().all(|block| !block.names.contains(&spelt));
-        if self.place != Place::Offloaded || !(spelt == "Self" || is_own_name) || !name.arguments.is_none() {
+        if self.place != Place::Offloaded || !(spelt == "Self" || is_own_name) {
             return None;
         }
         let method = self.method(&name.ident).filter(|method| method.sig.receiver().is_none())?;
-        Some((method, name.ident.clone()))
+        Some((method, name))
     }
 
-    /// The method that `expr` calls if it is to be inlined, its name there, and the arguments.
-    fn callee(&self, expr: &Expr) -> Option<(&'a ImplItemFn, Ident, Vec<Expr>)> {
-        let ((method, name), args) = match expr {
-            Expr::MethodCall(call)
-                if matches!(bare(&call.receiver), Expr::Path(path) if path.path.is_ident("self"))
-                    && call.turbofish.is_none() =>
-            {
+    /// The method that `expr` calls if it is to be inlined, and the call.
+    fn callee(&self, expr: &Expr) -> Option<(&'a ImplItemFn, Call)> {
+        let (method, name, turbofish, args) = match expr {
+            Expr::MethodCall(call) if matches!(bare(&call.receiver), Expr::Path(path) if path.path.is_ident("self")) => {
                 let method = self.method(&call.method)?;
                 let receivers = [Receiver::of(&self.caller().sig)?, Receiver::of(&method.sig)?];
                 // Through `&self`, the name can only mean a trait's method.
                 let is_reached = receivers != [Receiver::Shared, Receiver::Exclusive];
-                ((Some(method).filter(|_| is_reached)?, call.method.clone()), &call.args)
+                (Some(method).filter(|_| is_reached)?, &call.method, call.turbofish.as_ref(), &call.args)
             }
-            Expr::Call(call) => (self.function(&call.func)?, &call.args),
+            Expr::Call(call) => {
+                let (method, syn::PathSegment { ident, arguments }) = self.function(&call.func)?;
+                let turbofish =
+                    if let syn::PathArguments::AngleBracketed(given) = arguments { Some(given) } else { None };
+                (method, ident, turbofish, &call.args)
+            }
             _ => return None,
         };
-        let fits = routine::parameters(&method.sig).count() == args.len();
-        fits.then(|| (method, name, args.iter().cloned().collect()))
+        let given = turbofish
+            .iter()
+            .flat_map(|given| &given.args)
+            .filter(|it| !matches!(it, syn::GenericArgument::Lifetime(_)));
+        let call = Call {
+            name: name.clone(),
+            given: given.map(ToTokens::to_token_stream).collect(),
+            args: args.iter().cloned().collect(),
+        };
+        (routine::parameters(&method.sig).count() == args.len()).then_some((method, call))
     }
 
     /// What replaces a call. The host keeps one that cannot be inlined.
-    fn inline(&mut self, method: &'a ImplItemFn, name: &Ident, args: &[Expr]) -> Option<Expr> {
-        let (caller, is_offloaded) = (&self.caller().sig, self.place == Place::Offloaded);
+    fn inline(&mut self, method: &'a ImplItemFn, mut call: Call) -> Option<Expr> {
+        let (caller, is_offloaded, name) = (&self.caller().sig, self.place == Place::Offloaded, &call.name.clone());
         if self.callers.iter().any(|caller| caller.sig.ident == *name) {
             return is_offloaded.then(|| {
                 recursion::refuse(&caller.ident, name, self.errors);
@@ -151,18 +178,39 @@ impl<'a> Inliner<'a> {
         let mut body = method.block.clone();
         let callers = self.callers.iter().copied().chain([method]).collect();
         Inliner::new(self.block, callers, self.place, self.needs, self.errors).visit_block_mut(&mut body);
-        if let Some((why, help)) = scope::clash(method, &body, &self.bindings, &self.declared) {
-            return is_offloaded.then(|| {
-                self.errors.report(name, format!("`{name}` is inlined into `{}`, where {why}", caller.ident), [help]);
-                splice::stand_in(method, name)
-            });
+        let generic = Generic::of(method);
+        let body = match (scope::clash(method, &body, &self.bindings, &self.declared), &generic) {
+            (Some((why, help)), _) => Err((why, help.into())),
+            (None, Some(generic)) => generic.instantiate(&body, &call.given),
+            (None, None) => Ok(body),
+        };
+        let body = match body {
+            Ok(body) => body,
+            Err((why, help)) => {
+                return is_offloaded.then(|| {
+                    self.errors.report(
+                        name,
+                        format!("`{name}` is inlined into `{}`, where {why}", caller.ident),
+                        [help],
+                    );
+                    splice::stand_in(method, name)
+                });
+            }
+        };
+        self.refuse_rivals(method, name, call.args.len());
+        if let Some(generic) = generic {
+            self.needs.generic.insert(name.clone(), generic.functions());
+            for (at, arg) in call.args.iter_mut().enumerate() {
+                if let Some(arity) = generic.arity(at).filter(|_| prepare::names_function(arg, &self.bindings)) {
+                    prepare::write_as_closure(arg, arity);
+                }
+            }
         }
-        self.refuse_rivals(method, name, args.len());
         if is_offloaded {
-            return Some(splice::block(method, body, caller, name, args));
+            return Some(splice::block(method, body, caller, &call));
         }
-        self.needs.arities.insert(args.len());
-        Some(splice::closure(method, body, caller, name, args))
+        self.needs.arities.insert(call.args.len());
+        Some(splice::closure(method, body, caller, &call))
     }
 
     /// Writes `Self::f`, where it is passed as a function, as a closure that calls it.
@@ -177,7 +225,7 @@ impl<'a> Inliner<'a> {
             args.iter_mut().for_each(|argument| self.close_over(argument));
         }
         syn::visit_mut::visit_expr_mut(self, expr);
-        if let Some(mut inlined) = self.callee(expr).and_then(|(method, name, args)| self.inline(method, &name, &args))
+        if let Some(mut inlined) = self.callee(expr).and_then(|(method, call)| self.inline(method, call))
             && let (Some(old), Some(new)) = (clause::attributes(expr), clause::attributes(&mut inlined))
         {
             new.append(old);

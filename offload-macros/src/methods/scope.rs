@@ -27,7 +27,7 @@ pub fn clash(
     let items = declared.iter().flat_map(|block| &block.names);
     let hidden = (free.names.iter().filter(|name| variables.find(name).is_some()).map(|name| &name.text))
         .chain(items.filter(|name| words.iter().any(|words| has_word(words.clone(), name))))
-        .find(|name| !own.names.contains(name))?;
+        .find(|name| !own.names.contains(name) && !Declared::in_signature(&method.sig).names.contains(name))?;
     Some((format!("its `{hidden}` would mean another thing"), "rename one of them"))
 }
 

@@ -1,11 +1,13 @@
 //! Turns a method's body into an expression that does what the call did.
 
-use crate::bindings::last_name;
+use super::generics::{Generic, passed_through};
+use crate::bindings::{last_name, member_name};
 use crate::names::{self, has_word};
 use crate::prepare;
 use crate::routine::{parameters, result_type};
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use std::collections::BTreeMap;
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, ImplItemFn, Item, Lifetime, ReceiverKind, Signature, Stmt, parse_quote_spanned};
 
@@ -24,6 +26,14 @@ const INERT: &[&str] = &[
     "offload",
     "skip",
 ];
+
+/// A call of a method of the same `impl`.
+pub struct Call {
+    pub name: Ident,
+    /// The generic arguments that it spells out.
+    pub given: Vec<TokenStream>,
+    pub args: Vec<Expr>,
+}
 
 /// How a method takes `self`.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,8 +54,7 @@ impl Receiver {
     }
 }
 
-/// Whether the body is surely all that the method does, and a caller can write its types. Inference could not stand in
-/// for an `impl Trait`, whose bounds give literals their types.
+/// Whether the body is surely all that the method does. The host's closure must also be able to write its types.
 pub fn is_possible(method: &ImplItemFn, is_offloaded: bool) -> bool {
     let signature = &method.sig;
     let is_inert = |attribute: &syn::Attribute| {
@@ -53,8 +62,8 @@ pub fn is_possible(method: &ImplItemFn, is_offloaded: bool) -> bool {
     };
     method.attrs.iter().all(is_inert)
         && !may_declare_static(&method.block, is_offloaded)
-        && signature.generics.params.len() == signature.generics.lifetimes().count()
-        && !["impl", "async", "unsafe", "cfg"].iter().any(|word| has_word(signature.to_token_stream(), word))
+        && (is_offloaded || Generic::of(method).is_none())
+        && !["async", "unsafe", "cfg"].iter().any(|word| has_word(signature.to_token_stream(), word))
         && (signature.receiver().is_none() || Receiver::of(signature).is_some_and(|kind| kind != Receiver::Value))
 }
 
@@ -102,6 +111,7 @@ pub fn result_of(block: &Block) -> Option<&Expr> {
     fn tail(expr: &Expr) -> &Expr {
         match expr {
             Expr::Block(inner) if let Some(Stmt::Expr(last, None)) = inner.block.stmts.last() => tail(last),
+            _ if let Some(Some(value)) = passed_through(expr) => tail(value),
             _ => expr,
         }
     }
@@ -115,13 +125,18 @@ fn adapted(method: &ImplItemFn, mut body: Block, caller: &Signature) -> TokenStr
     let (Some(receiver), Some(held)) = (Receiver::of(&method.sig), caller.receiver()) else {
         return body.into_token_stream();
     };
+    if receiver == Receiver::Shared && Receiver::of(caller) != Some(Receiver::Shared) {
+        let mut moved = MovedFields::default();
+        moved.visit_block_mut(&mut body);
+        body.stmts.splice(..0, moved.borrows.into_values());
+    }
     let mutability = (receiver == Receiver::Exclusive).then(|| quote!(mut));
     let star = (Receiver::of(caller) != Some(Receiver::Value)).then(|| quote!(*));
     with_receiver(body.into_token_stream(), held.self_token.span, &quote!(&#mutability #star))
 }
 
-/// `body`, which is `method`'s, in place of the call at `name` in offloaded code, where nothing has a destructor.
-pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, name: &Ident, args: &[Expr]) -> Expr {
+/// `body`, which is `method`'s, in place of a call in offloaded code, where nothing has a destructor.
+pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, Call { name, given, args }: &Call) -> Expr {
     let (span, signature) = (Span::mixed_site().located_at(name.span()), unnamed(method));
     // The analyses follow a block's last expression more closely than a `break`.
     if let Some(last) = body.stmts.last_mut()
@@ -133,24 +148,33 @@ pub fn block(method: &ImplItemFn, mut body: Block, caller: &Signature, name: &Id
     let mut returns = Returns { label: Lifetime::new("'__offload_return", span), are_any: false };
     returns.visit_block_mut(&mut body);
     let (label, body) = (returns.are_any.then_some(returns.label).into_iter(), adapted(method, body, caller));
-    let (patterns, types): (Vec<_>, Vec<_>) = parameters(&signature).map(|param| (&param.pat, &param.ty)).unzip();
+    let (generic, probe) = (Generic::of(method), names::blaming("0_generics", span));
+    let typed = |position: usize, ty: TokenStream, value: TokenStream| match &generic {
+        Some(generic) if generic.is_generic(position) => (quote!(), generic.typed(position, given, &probe, value)),
+        _ => (quote!(: #ty), value),
+    };
+    let (types, args): (Vec<_>, Vec<_>) = (parameters(&signature).zip(args).enumerate())
+        .map(|(at, (param, arg))| typed(at, param.ty.to_token_stream(), arg.to_token_stream()))
+        .unzip();
+    let (patterns, generics) =
+        (parameters(&signature).map(|it| &it.pat), generic.iter().map(|it| it.probe(given, span)));
     // All arguments are evaluated before a parameter can hide one of their variables.
     let values: Vec<_> = (0..args.len()).map(|at| names::generated(format!("{at}_argument"))).collect();
-    let (result, ty, unlinted) = (names::generated("0_result"), result_type(&signature), names::unlinted());
+    let (result, unlinted) = (names::generated("0_result"), names::unlinted());
+    let body = quote_spanned!(span=> { #(let #patterns #types = #values;)* #(#label:)* #body });
+    let (ty, body) = typed(args.len(), result_type(&signature), body);
     parse_quote_spanned!(span=> ({
-        #(let #values: #types = #args;)*
+        #(let #probe = #generics;)*
+        #(let #values #types = #args;)*
         #unlinted
-        let #result: #ty = {
-            #(let #patterns: #types = #values;)*
-            #(#label:)* #body
-        };
+        let #result #ty = #body;
         #result
     }))
 }
 
 /// The same on the host, where only a call drops the arguments and their temporaries as the method's did. The closure
 /// comes last, so that the arguments can read what it borrows.
-pub fn closure(method: &ImplItemFn, body: Block, caller: &Signature, name: &Ident, args: &[Expr]) -> Expr {
+pub fn closure(method: &ImplItemFn, body: Block, caller: &Signature, Call { name, args, .. }: &Call) -> Expr {
     let (signature, body, unlinted) = (unnamed(method), adapted(method, body, caller), names::unlinted());
     let (params, types): (Vec<_>, Vec<_>) = parameters(&signature).map(|param| (param, &param.ty)).unzip();
     let (span, ty) = (Span::mixed_site().located_at(name.span()), result_type(&signature));
@@ -174,7 +198,8 @@ pub fn caller_of_closures(arity: usize) -> Stmt {
 /// Has the type of a call that was refused, so that the code around it raises no further errors.
 pub fn stand_in(method: &ImplItemFn, name: &Ident) -> Expr {
     let signature = unnamed(method);
-    let ty = result_type(&signature);
+    let is_generic = Generic::of(method).is_some_and(|it| it.is_generic(parameters(&signature).count()));
+    let ty = if is_generic { quote!(_) } else { result_type(&signature) };
     parse_quote_spanned!(Span::mixed_site().located_at(name.span())=> ::core::option::Option::None::<#ty>.unwrap())
 }
 
@@ -191,6 +216,37 @@ fn with_receiver(tokens: TokenStream, held: Span, borrow: &TokenStream) -> Token
             _ => quote_spanned!(this.span()=> (#borrow #this)),
         }
     })
+}
+
+/// Has each `move` closure take references to the fields that it uses. It copied a `&self`, but would move the caller's.
+#[derive(Default)]
+struct MovedFields {
+    is_within: bool,
+    borrows: BTreeMap<String, Stmt>,
+}
+
+impl VisitMut for MovedFields {
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+
+    fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
+        prepare::visit_arguments(mac, self);
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        if let Expr::Field(field) = expr
+            && self.is_within
+            && last_name(&field.base).is_some_and(|base| base == "self")
+        {
+            let (name, span) = (member_name(&field.member), crate::lower::anchor(&field.base));
+            let reference = names::generated(format!("field_{name}"));
+            self.borrows.insert(name, parse_quote_spanned!(span=> let #reference = &#field;));
+            return *expr = parse_quote_spanned!(span=> (*#reference));
+        }
+        let outer = self.is_within;
+        self.is_within |= matches!(expr, Expr::Closure(closure) if closure.capture.is_some());
+        syn::visit_mut::visit_expr_mut(self, expr);
+        self.is_within = outer;
+    }
 }
 
 /// rustc warns of a label that hides another, and that cannot be silenced.

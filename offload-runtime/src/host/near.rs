@@ -10,6 +10,15 @@ pub struct Near<'a, T> {
     original: &'a T,
 }
 
+impl<T> Clone for Near<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+/// A `move` closure in the body takes a copy.
+impl<T> Copy for Near<'_, T> {}
+
 /// Brings a capture near.
 #[inline(always)]
 pub fn near<T: Capture>(original: &T) -> Near<'_, T> {

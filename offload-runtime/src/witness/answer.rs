@@ -119,7 +119,7 @@ impl Answers {
     }
 
     /// The type of the last format string's next argument, which `value` takes on too.
-    pub fn printed<T: Printable<Via, Value = V>, Via, V: Recorded>(&mut self, _: Probe<T>, _value: Probe<V>) {
+    pub fn printed<T: Printable<Via, Value = V> + ?Sized, Via, V: Recorded>(&mut self, _: Probe<T>, _value: Probe<V>) {
         if let Some(Slot::Format(_, types)) = self.slots.last_mut() {
             types.push(V::ty());
         }
@@ -188,12 +188,12 @@ impl<T: Offload> Printable<()> for T {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Printable<Via>, Via> Printable<(Via,)> for &T {
+impl<T: Printable<Via> + ?Sized, Via> Printable<(Via,)> for &T {
     type Value = T::Value;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Printable<Via>, Via> Printable<(Via,)> for &mut T {
+impl<T: Printable<Via> + ?Sized, Via> Printable<(Via,)> for &mut T {
     type Value = T::Value;
 }
 

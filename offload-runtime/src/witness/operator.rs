@@ -41,6 +41,11 @@ pub trait NotDerived {
 impl<T: ?Sized, const ONLY_STRUCTS: bool> NotDerived for Subject<T, ONLY_STRUCTS> {}
 
 /// A type whose operators are built in.
+#[diagnostic::on_unimplemented(
+    message = "this method is inlined, so its type parameter must be a number, and not `{Self}`",
+    label = "that type's own methods could hide those of the bounds",
+    note = "write the method for this type"
+)]
 pub trait Arithmetic {}
 
 /// The operands of an operator. Method lookup picks the first `answer` that applies, which is the only way to tell a

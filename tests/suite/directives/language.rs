@@ -215,3 +215,14 @@ fn an_element_type_may_be_settled_after_the_loop(n: usize) -> impl Debug {
     let all: (Vec<f64>, Vec<u8>, Vec<Pair>) = (sums.into_vec(), counts.into_vec(), pairs.into_vec());
     all
 }
+
+#[twins(once())]
+fn an_operand_may_wait_for_a_literal(n: usize) -> impl Debug {
+    use num_traits::Pow;
+    let mut v = reals(n);
+    #[offload]
+    for x in &mut v {
+        *x = 1.0 + (*x).pow(2);
+    }
+    v
+}

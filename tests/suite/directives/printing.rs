@@ -51,6 +51,30 @@ fn rusts_formats_in_iteration_order() {
 }
 
 #[test]
+fn strings_from_outside_stay_text() {
+    const UNIT: &str = "m/s {}";
+    #[twins]
+    fn show() {
+        let mut v = noise(9001);
+        for name in ["\"); __trap(); /* {} %s", "zwölf"] {
+            let run = (String::from(name), 3);
+            #[offload(region)]
+            for step in 0..2 {
+                println!("{:>30?} starts step {step}", run.0);
+                #[offload]
+                for i in 0..v.len() {
+                    v[i] /= run.1;
+                    if i % 4000 == 0 {
+                        eprintln!("{i} of {name:.4}: {} {UNIT} {}", v[i], &run.0);
+                    }
+                }
+            }
+        }
+    }
+    prints_the_same(show, plain_show);
+}
+
+#[test]
 fn fused_loops_print_one_after_the_other() {
     #[twins]
     fn show() {

@@ -184,3 +184,32 @@ fn code_that_is_free_of_lints_gives_its_serial_results() {
     rod.conduct_twice();
     assert_eq!(format!("{:?}", rod.flow), "[0.0, 3.0, 0.0]");
 }
+
+/// A struct that offloaded code uses as a whole.
+#[offload]
+#[derive(Debug)]
+pub struct Table {
+    entries: Vec<f64>,
+}
+
+#[offload(routine)]
+impl Table {
+    fn entry(&self, at: usize) -> f64 {
+        self.entries[at]
+    }
+}
+
+#[offload]
+impl Table {
+    fn mapped(&self, at: usize, function: impl Fn(f64) -> f64) -> f64 {
+        function(self.entry(at))
+    }
+
+    /// Squares each entry.
+    pub fn squares(&self, out: &mut [f64]) {
+        #[offload]
+        for at in 0..out.len() {
+            out[at] = self.mapped(at, |entry| entry.powi(2));
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Structs that hold containers.
+use offload::offload;
+
+#[offload]
+struct Mesh { area: Vec<f64>, name: String, bare: Bare }
+
+struct Bare { depth: Vec<f64> }
+
+#[offload(routine)]
+impl Bare {
+    fn depth(&self, i: usize) -> f64 { self.depth[i] }
+}
+
+#[offload(routine)]
+impl Mesh {
+    fn area(&self, i: usize) -> f64 { self.area[i] }
+    fn depth(&self, i: usize) -> f64 { self.bare.depth(i) }
+    fn set(&mut self, i: usize) { self.area[i] = 0.0; }
+}
+
+#[offload]
+fn reads_all_and_writes_a_field(mesh: &mut Mesh) {
+    #[offload]
+    for i in 0..9 { mesh.area[i] = mesh.area(i); }
+}
+
+#[offload]
+fn changes_all(mesh: &mut Mesh) {
+    #[offload]
+    for i in 0..9 { mesh.set(i); }
+}
+
+#[offload]
+fn writes_under_data(mesh: &mut Mesh) {
+    #[offload(data(mesh))]
+    {
+        #[offload]
+        for i in 0..9 { mesh.area[i] = 1.0; }
+    }
+}
+
+#[offload]
+fn compares_text(mesh: &Mesh, name: &str, out: &mut [bool]) {
+    #[offload]
+    for i in 0..9 { out[i] = mesh.name == name; }
+    #[offload]
+    for i in 0..9 { out[i] = matches!(name, "bay"); }
+}
+
+fn main() {}
