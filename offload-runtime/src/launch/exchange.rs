@@ -3,7 +3,8 @@
 
 use super::Launch;
 use crate::error::OrRaise;
-use offload_compiler::ir::{Alike, Program, Reach};
+use offload_compiler::ir::{Alike, Program};
+use std::borrow::Cow;
 
 /// The shortest sequence of `swaps` after which each capture holds what `holds` says, as pairs of it and its source.
 pub(super) fn exchanges(holds: Vec<(usize, usize)>, swaps: &[(usize, usize)]) -> Vec<usize> {
@@ -31,12 +32,12 @@ pub(super) fn exchanges(holds: Vec<(usize, usize)>, swaps: &[(usize, usize)]) ->
 }
 
 /// Why the host could not finish this launch's exchanges, if it can repeat those at the syntax nodes `repeatable`.
-pub(super) fn obstacle(launch: Launch, program: &Program, repeatable: &[u32]) -> Option<String> {
+pub(super) fn obstacle(launch: Launch, program: &Program, repeatable: &[u32]) -> Option<Cow<'static, str>> {
     if !program.exchanges.iter().all(|exchange| exchange.node.is_some_and(|node| repeatable.contains(&node))) {
         return Some("its exchanges of arrays are not all `swap`s of their own names, spelt one way".into());
     }
     let unlike = program.exchanges.iter().flat_map(|exchange| &exchange.alike).find(|it| !are_alike(launch, it))?;
-    Some(format!("it exchanges structs that differ in `{}`, which the kernel cannot move", unlike.name))
+    Some(format!("it exchanges structs that differ in `{}`, which the kernel cannot move", unlike.name).into())
 }
 
 fn are_alike(launch: Launch, Alike { pair, integers, .. }: &Alike) -> bool {
@@ -63,7 +64,7 @@ pub(super) fn source_of(program: &Program, holds: &[(usize, usize)], capture: us
     let reaches = &program.captures;
     let moved = holds.iter().find_map(|&(holder, source)| {
         let (rest, source) = (reaches[capture].within(&reaches[holder])?, &reaches[source]);
-        reaches.iter().position(|reach: &Reach| reach.within(source) == Some(rest))
+        reaches.iter().position(|reach| reach.within(source) == Some(rest))
     });
     moved.unwrap_or(capture)
 }

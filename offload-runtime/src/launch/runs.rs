@@ -9,6 +9,7 @@ use crate::device::{self, Target};
 use crate::error::OrRaise;
 use crate::host::{Host, Manner};
 use offload_compiler::schedule::Refusal;
+use std::borrow::Cow;
 
 /// How far one execution of a loop or a region has come.
 pub struct Runs {
@@ -164,7 +165,8 @@ impl<'a> Launch<'a> {
             Step::Exchange(Exchanges(nodes.into_iter(), failure))
         };
         // This comes before a rehearsal, which could not undo a region's pushes.
-        let obstacle = program.obstacle.clone().or_else(|| exchange::obstacle(self, program, repeatable));
+        let obstacle =
+            program.obstacle.as_deref().map(Cow::from).or_else(|| exchange::obstacle(self, program, repeatable));
         obstacle.iter().for_each(|why| self.say_why_it_is_split(why));
         // Nor could it tell which holder is which.
         if obstacle.is_some() || settings().verify && exchange::holders(program).next().is_some() {

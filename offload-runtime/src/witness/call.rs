@@ -32,7 +32,8 @@ pub struct Written<const WRITTEN: bool>;
     message = "this method takes `&mut self`, and `#[offload]` cannot see that it writes a variable from outside",
     label = "this changes its receiver",
     note = "for an element, show the write: `let item = &mut items[i];`, then call the method on `item`",
-    note = "for a single variable, declare it inside the loop, so that each iteration has its own"
+    note = "for a single variable, declare it inside the loop, so that each iteration has its own",
+    note = "for a struct that holds vectors, write its field by name, as in `mesh.area[i] = ..`"
 )]
 pub trait Foreseen<const MAY_WRITE: bool> {}
 

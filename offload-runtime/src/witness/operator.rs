@@ -128,7 +128,7 @@ impl<L: ?Sized, R: ?Sized, const NAME: u64, const COMPARES: bool> NeitherIsDeriv
 #[diagnostic::on_unimplemented(
     message = "this operator is not available in offloaded code",
     label = "its `impl` is not a routine",
-    note = "put `#[offload(routine)]` on the operator's `impl`; a derived comparison is not a routine, so compare the fields"
+    note = "put `#[offload(routine)]` on the operator's `impl`; a derived comparison is not a routine, so compare the fields; compare strings before the loop"
 )]
 pub trait Overloaded<Via, const NAME: u64, const COMPARES: bool> {
     /// What the compiler needs to know about it.

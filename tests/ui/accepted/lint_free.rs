@@ -185,10 +185,9 @@ fn code_that_is_free_of_lints_gives_its_serial_results() {
     assert_eq!(format!("{:?}", rod.flow), "[0.0, 3.0, 0.0]");
 }
 
-/// A struct that offloaded code uses as a whole.
 #[offload]
 #[derive(Debug)]
-pub struct Table {
+struct Table {
     entries: Vec<f64>,
 }
 
@@ -205,11 +204,17 @@ impl Table {
         function(self.entry(at))
     }
 
-    /// Squares each entry.
-    pub fn squares(&self, out: &mut [f64]) {
+    fn squares(&self, out: &mut [f64]) {
         #[offload]
         for at in 0..out.len() {
             out[at] = self.mapped(at, |entry| entry.powi(2));
         }
     }
+}
+
+#[test]
+fn a_struct_is_used_as_a_whole() {
+    let mut out = vec![0.0];
+    Table { entries: vec![3.0] }.squares(&mut out);
+    assert_eq!(out, [9.0]);
 }
