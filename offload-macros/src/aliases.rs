@@ -4,17 +4,18 @@
 //! nothing change the place while the reference lives, so each use can as well borrow it anew.
 
 use crate::bindings::{Bindings, Name, Path, bare, last_name, track_scopes};
+use crate::lower::Mode;
 use crate::names::{self, has_word};
 use crate::prepare;
-use offload_compiler::vocabulary::CONTAINER;
+use offload_compiler::vocabulary::{CONTAINER, SHAPE, mutates};
 use proc_macro2::Ident;
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
-use syn::{Block, Expr, Pat, Stmt, Type, parse_quote_spanned};
+use syn::{Block, Expr, Pat, Stmt, Type, TypeReference, parse_quote_spanned};
 
 /// `code` has been prepared, and `outside` are the variables around it.
-pub fn resolve(code: &mut Expr, outside: &Bindings) {
-    Resolver { bindings: outside.clone(), outside: outside.0.len() }.visit_expr_mut(code);
+pub fn resolve(code: &mut Expr, outside: &Bindings, mode: Mode) {
+    Resolver { bindings: outside.clone(), outside: outside.0.len(), mode }.visit_expr_mut(code);
 }
 
 #[derive(Clone)]
@@ -27,25 +28,31 @@ struct Alias {
     value: Expr,
     /// Whether its type may not be that of `value`.
     is_coerced: bool,
+    /// Whether it is a `&mut [T]`, where `value` may be another container.
+    is_mut_slice: bool,
 }
 
 impl Alias {
-    fn of(name: &Ident, value: &Expr, is_coerced: bool) -> Option<Self> {
-        let alias = |whole: &Expr, place: &Expr, value: &Expr, is_coerced| {
-            let root = Path::of(whole)?.root;
-            Some(Self { name: name.clone(), root, place: place.clone(), value: value.clone(), is_coerced })
+    fn of(name: &Ident, value: &Expr, ty: Option<&TypeReference>, mode: Mode) -> Option<Self> {
+        let is_mut_slice = ty.is_some_and(|ty| ty.mutability.is_some() && matches!(*ty.elem, Type::Slice(_)));
+        let alias = |whole: &Expr, place: &Expr, value: &Expr| {
+            let (name, root, is_coerced) = (name.clone(), Path::of(whole)?.root, ty.is_some());
+            Some(Self { name, root, place: place.clone(), value: value.clone(), is_coerced, is_mut_slice })
         };
         let is_all = |index: &Expr| matches!(index, Expr::Range(syn::ExprRange { start: None, end: None, .. }));
         match value {
             Expr::Reference(reference) => match bare(&reference.expr) {
                 Expr::Index(syn::ExprIndex { expr, index, .. }) if is_all(index) && reference.mutability.is_some() => {
                     let whole = Expr::Reference(syn::ExprReference { expr: expr.clone(), ..reference.clone() });
-                    alias(expr, expr, &whole, true)
+                    Some(Self { is_coerced: true, is_mut_slice: true, ..alias(expr, expr, &whole)? })
                 }
-                place => alias(place, place, value, is_coerced),
+                place => alias(place, place, value),
             },
-            Expr::MethodCall(call) if call.method == "as_mut_slice" => alias(&call.receiver, value, value, true),
-            _ => alias(value, value, value, true).filter(|_| is_coerced),
+            // In a region's own statements it could be a routine, which must be called once.
+            Expr::MethodCall(call) if call.method == "as_mut_slice" && mode == Mode::Loop => {
+                alias(&call.receiver, value, value)
+            }
+            _ => alias(value, value, value).filter(|_| ty.is_some()),
         }
     }
 }
@@ -53,19 +60,20 @@ impl Alias {
 struct Resolver {
     bindings: Bindings,
     outside: usize,
+    mode: Mode,
 }
 
 impl Resolver {
     /// The aliases that a `let` declares, if it declares nothing else.
-    fn aliases(&self, pat: &Pat, value: &Expr, is_coerced: bool) -> Option<Vec<Alias>> {
+    fn aliases(&self, pat: &Pat, value: &Expr, ty: Option<&TypeReference>) -> Option<Vec<Alias>> {
         match (pat, bare(value)) {
-            (Pat::Type(typed), _) if matches!(*typed.ty, Type::Reference(_)) => self.aliases(&typed.pat, value, true),
+            (Pat::Type(typed), _) if let Type::Reference(ty) = &*typed.ty => self.aliases(&typed.pat, value, Some(ty)),
             (Pat::Tuple(parts), Expr::Tuple(values)) if parts.elems.len() == values.elems.len() => {
-                let each = parts.elems.iter().zip(&values.elems).map(|(pat, value)| self.aliases(pat, value, false));
+                let each = parts.elems.iter().zip(&values.elems).map(|(pat, value)| self.aliases(pat, value, None));
                 Some(each.collect::<Option<Vec<_>>>()?.concat())
             }
             (Pat::Ident(syn::PatIdent { ident, by_ref: None, mutability: None, subpat: None, .. }), value) => {
-                let alias = Alias::of(ident, value, is_coerced)?;
+                let alias = Alias::of(ident, value, ty, self.mode)?;
                 let root = self.bindings.position(&Name::of(&alias.root));
                 (root.map_or(names::is_guard(&alias.root), |at| at < self.outside) && !Name::of(ident).is_capitalised())
                     .then(|| vec![alias])
@@ -76,20 +84,23 @@ impl Resolver {
 
     /// `rest` without the aliases that `statement` declares, if all of their uses can do without them.
     fn without_aliases(&self, statement: &Stmt, rest: &[Stmt]) -> Option<Vec<Stmt>> {
-        let Stmt::Local(syn::Local { pat, init: Some(syn::LocalInit { expr, diverge: None, .. }), .. }) = statement
+        let Stmt::Local(syn::Local { attrs, pat, init: Some(syn::LocalInit { expr, diverge: None, .. }), .. }) =
+            statement
         else {
             return None;
         };
-        let aliases = self.aliases(pat, expr, false)?;
+        let aliases = self.aliases(pat, expr, None).filter(|_| attrs.is_empty())?;
         // One after the other, the second would take the first's place for a use of its own.
         let hides = |alias: &Alias| aliases.iter().any(|other| other.name != alias.name && other.root == alias.name);
         let mut rest = Block { brace_token: Default::default(), stmts: rest.into() };
         for alias in &aliases {
-            let mut substitution = Substitution { alias, bindings: Bindings::default(), is_stuck: hides(alias) };
+            let mut substitution =
+                Substitution { alias, bindings: Bindings::default(), is_stuck: hides(alias), checks: Vec::new() };
             substitution.visit_block_mut(&mut rest);
             if substitution.is_stuck {
                 return None;
             }
+            rest.stmts.splice(..0, substitution.checks);
         }
         Some(rest.stmts)
     }
@@ -117,6 +128,8 @@ struct Substitution<'a> {
     /// Those declared after the alias.
     bindings: Bindings,
     is_stuck: bool,
+    /// Calls on the alias's own type, where the witness sees whether a user's trait hides a method.
+    checks: Vec<Stmt>,
 }
 
 impl Substitution<'_> {
@@ -152,7 +165,7 @@ impl VisitMut for Substitution<'_> {
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        let Alias { name, root, place, value, is_coerced } = self.alias;
+        let Alias { name, root, place, value, is_coerced, is_mut_slice } = self.alias;
         let mentions = |code: &dyn ToTokens| has_word(code.to_token_stream(), &Name::of(name).text);
         let is_moved = !matches!(value, Expr::Reference(syn::ExprReference { mutability: None, .. }))
             || Path::of(place).is_none_or(|path| path.steps.contains(&None))
@@ -186,8 +199,19 @@ impl VisitMut for Substitution<'_> {
                     && call.method != "into_iter"
                     && self.is_alias(&call.receiver) =>
             {
-                self.replace(&mut call.receiver, value);
-                call.args.iter_mut().for_each(|arg| self.visit_expr_mut(arg))
+                let method = call.method.clone();
+                if names::is_among(&method, &[SHAPE]) {
+                    // It may be within the index of a write, where nothing can be borrowed as `&mut`.
+                    self.replace(&mut call.receiver, place);
+                    let reference = if *is_mut_slice { quote!(&mut #place[..0]) } else { quote!(#value) };
+                    self.checks
+                        .push(parse_quote_spanned!(method.span()=> if false { let _ = (#reference).#method(); }));
+                    self.is_stuck |= !call.args.is_empty();
+                } else {
+                    self.replace(&mut call.receiver, value);
+                    self.is_stuck |= *is_mut_slice && !mutates(&method.to_string());
+                }
+                call.args.iter_mut().for_each(|arg| self.visit_expr_mut(arg));
             }
             // The name of a format argument is not a use.
             Expr::Call(call) if prepare::opened(call).is_some() => (call.args.iter_mut()).for_each(|arg| {

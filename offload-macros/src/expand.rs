@@ -218,7 +218,7 @@ pub fn parallel_loop(
     adopt_unassigned(&mut code, &surroundings.bindings);
     let mut code = Expr::ForLoop(code);
     Prepare { bindings: surroundings.bindings.clone() }.visit_expr_mut(&mut code);
-    crate::aliases::resolve(&mut code, &surroundings.bindings);
+    crate::aliases::resolve(&mut code, &surroundings.bindings, Mode::Loop);
 
     let mut lowering = Lowering::new(Mode::Loop, &surroundings.function, &surroundings.bindings, &code, errors);
     let body = lowering.outermost(&code, clauses);

@@ -6,8 +6,10 @@ use crate::lower::{Capture, Context, Key, Lowering, spec_name, state_name};
 use crate::{first_pass, names, places};
 use offload_compiler::host::FirstPass;
 use offload_compiler::syntax::{Independence, Reduction, TargetId, Usage};
+use offload_compiler::vocabulary::SHAPE;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use std::collections::HashSet;
 use syn::{Expr, Stmt};
 
 /// The variable that holds a capture's borrow.
@@ -393,7 +395,21 @@ impl Builder<'_, '_> {
             );
         }
         let mentions: Vec<_> = mentions.into_iter().map(|(node, ..)| node).collect();
-        mentions.iter().for_each(|&node| self.replace(node, quote!(#view)));
+        // A slice allows `v[v.len() - 1] = ..`, and a view only if the length is asked of a copy.
+        let shape = names::blaming(format!("shape{number}"), view.span());
+        let measured = self.lowering.nodes.all.iter().filter_map(|expr| match expr {
+            Expr::MethodCall(call) if names::is_among(&call.method, &[SHAPE]) => {
+                Some(self.lowering.nodes.number(&call.receiver))
+            }
+            _ => None,
+        });
+        let measured: HashSet<_> = measured.collect();
+        mentions.iter().for_each(|node| {
+            self.replace(*node, if measured.contains(node) { &shape } else { &view }.to_token_stream())
+        });
+        self.pieces
+            .start
+            .extend(mentions.iter().any(|node| measured.contains(node)).then(|| quote!(let #shape = #view;)));
         if capture.usage == Usage::Elements {
             places::index_directly(&self.lowering.nodes, &mentions, self.independence, &mut self.lowering.host);
         }

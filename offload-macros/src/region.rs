@@ -27,7 +27,7 @@ pub fn expand(
     let attributes = crate::clause::attributes(&mut code).map(std::mem::take).unwrap_or_default();
     let written = code.clone();
     Prepare { bindings: surroundings.bindings.clone() }.visit_expr_mut(&mut code);
-    crate::aliases::resolve(&mut code, &surroundings.bindings);
+    crate::aliases::resolve(&mut code, &surroundings.bindings, Mode::Region);
     let mut lowering =
         Lowering::new(Mode::Region, &surroundings.function, &surroundings.bindings, &code, expander.errors);
     let body = lowering.expr(&code);

@@ -36,7 +36,7 @@ pub const CONTAINER: &[&str] = &[
 ];
 
 /// Whether the method `name` of [`CONTAINER`] takes `&mut self`.
-pub(super) fn mutates(name: &str) -> bool {
+pub fn mutates(name: &str) -> bool {
     name.contains("_mut") || ["swap", "fill", "copy_from_slice", "reverse"].contains(&name)
 }
 

@@ -1,12 +1,11 @@
 //! Calls. What each one means is left to rustc, which the runtime's `Call` and `Linked` traits ask.
 
 use super::lookalikes::names_variant;
-use super::{Capture, Context, Enclosing, Key, Lowering, Mode, Root, anchor};
-use crate::arguments;
+use super::{Context, Enclosing, Key, Lowering, Mode, Root, anchor};
 use crate::bindings::{Name, PRIMITIVES, Path, bare};
 use crate::names::{self, is_among};
 use offload_compiler::builtins::families;
-use offload_compiler::syntax::{self as ir, Kind, Literal, LiteralType, SlotId, Usage};
+use offload_compiler::syntax::{self as ir, Kind, Literal, LiteralType, SlotId};
 use offload_compiler::vocabulary::{
     ATOMIC, BOOL, CLOSURE_ADAPTORS, CONSUMERS, CONTAINER, INDEXED_ADAPTORS, OPTION, OUTCOME, SHAPE, SOURCES,
 };
@@ -95,7 +94,7 @@ impl Owner {
     }
 }
 
-fn is_built_in(name: &str) -> bool {
+pub(super) fn is_built_in(name: &str) -> bool {
     name == "clone" || OUTCOME.contains(&name) || !Owner::all_with(name).is_empty()
 }
 
@@ -264,25 +263,7 @@ impl<'a> Lowering<'a> {
         Kind::Call(ir::Call { name, callee, is_method: true, writes_receiver, args }.into())
     }
 
-    /// Does to the witness and the host's closure what is done to the loop as written.
-    fn brace_arguments(&mut self, call: &Expr, args: impl IntoIterator<Item = &'a Expr>) {
-        let chosen = if self.is_in_loop() { arguments::choose(call) } else { return };
-        let mut outside = chosen.clone();
-        // The probe of a call's result hides from rustc what is expected of it.
-        for (arg, is_outside) in args.into_iter().zip(&mut outside) {
-            if !arguments::is_probed(arg) && std::mem::take(is_outside) {
-                self.witness.change_first(self.node(arg), arguments::braced);
-            }
-        }
-        for (edits, chosen) in [(&mut self.witness, outside), (&mut self.host, chosen)] {
-            edits.change_first(self.nodes.number(call), move |mut call| {
-                arguments::brace_chosen(&mut call, &chosen);
-                call
-            });
-        }
-    }
-
-    fn is_in_loop(&self) -> bool {
+    pub(super) fn is_in_loop(&self) -> bool {
         self.enclosing.iter().any(|around| matches!(around, Enclosing::Loop { is_parallel: true, .. }))
     }
 
@@ -296,35 +277,6 @@ impl<'a> Lowering<'a> {
             let #compared = #probe;
             #rt::is_ordered::<#hash, _, _>(#checked);
         }));
-    }
-
-    /// An argument of the function `name`. A `&mut` from outside that is passed as it is shows no write.
-    fn argument(&mut self, name: &str, arg: &'a Expr) -> ir::Expr {
-        let lowered = self.expr(arg);
-        if let Kind::Mention(mention) = &lowered.kind
-            && !is_built_in(name)
-            && !self.is_copy(&self.mentions[*mention as usize])
-        {
-            let probe = self.tie(arg);
-            self.lent.push((*mention as usize, probe));
-        }
-        lowered
-    }
-
-    /// Has rustc confirm that no call writes a capture that is taken to be only read.
-    pub fn refuse_hidden_writes(&mut self, captures: &[Capture]) {
-        for (mention, probe) in std::mem::take(&mut self.lent) {
-            let mention = &self.mentions[mention];
-            if mention.context != Context::Named
-                && captures[mention.within(captures).capture as usize].usage == Usage::Read
-            {
-                let rt = names::placed(&self.rt, probe.span());
-                self.answers.push(quote_spanned!(probe.span()=> {
-                    use #rt::NotExclusive as _;
-                    #rt::is_only_read(#rt::Lent(#probe).access());
-                }));
-            }
-        }
     }
 
     /// An atomic, or an element of an array of them. A static one is a capture like any other, not a constant.
@@ -445,19 +397,6 @@ impl<'a> Lowering<'a> {
         let argument = |arg| if exchanges { self.exchanged(arg) } else { self.argument(&name, arg) };
         let args = call.args.iter().map(argument).collect();
         Kind::Call(ir::Call { name, callee: Some(callee), is_method: false, writes_receiver: false, args }.into())
-    }
-
-    /// An argument of `mem::swap`. A variable from outside is a `&mut`, which rustc reborrows.
-    fn exchanged(&mut self, arg: &'a Expr) -> ir::Expr {
-        let lowered = self.expr(arg);
-        match lowered.kind {
-            Kind::Mention(mention) if !self.is_copy(&self.mentions[mention as usize]) => {
-                self.reborrowed.push(self.mentions[mention as usize].key.clone());
-                let place = self.at(arg, Kind::Deref(lowered.into())).into();
-                self.at(arg, Kind::Borrow { place, mutable: true })
-            }
-            _ => lowered,
-        }
     }
 
     pub(super) fn associated(&mut self, expr: &Expr, call: &ExprCall, function: &ExprPath, args: &[&Expr]) -> SlotId {

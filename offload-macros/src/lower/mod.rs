@@ -11,6 +11,7 @@ mod expr;
 mod lookalikes;
 mod loops;
 mod macros;
+mod passing;
 mod pattern;
 mod probes;
 mod providers;

@@ -224,7 +224,7 @@ fn lap(s: &Sim, i: usize) -> f64 {
 #[offload]
 impl Sim {
     fn put(&self, out: &mut [f64], i: usize) {
-        out[i] = lap(self, i);
+        out[out.len() - 1 - i] = lap(self, i);
     }
     fn go(&self, out: &mut [f64]) {
         #[offload]

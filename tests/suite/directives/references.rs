@@ -25,7 +25,7 @@ fn an_alias_of_a_written_array_is_that_array(n: usize) -> impl Debug {
         let both = &mut pairs;
         let out: &mut [u32] = &mut out;
         both.1[[i, 0]] = out[i];
-        out[i] += 1;
+        out[i] += out.len() as u32;
     }
     #[offload]
     for i in 0..n {
