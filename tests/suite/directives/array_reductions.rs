@@ -33,8 +33,10 @@ fn a_long_body_adds_to_its_blocks_copy(n: usize) -> impl Debug {
     #[offload(reduce(+: sums))]
     for i in 0..n {
         let first = x[i] as usize % 10 * width;
+        let mut weight = x[i];
         for at in 0..width {
-            sums[first + at] += f64::from(x[i] % 9);
+            weight = (weight % 9) * 2 + 1;
+            sums[first + at] += f64::from(weight);
         }
     }
     sums
