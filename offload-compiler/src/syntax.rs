@@ -341,6 +341,8 @@ pub struct Closure {
     pub params: Vec<Pat>,
     pub body: Expr,
     pub captured: Vec<LocalId>,
+    /// The first of its mentions, and the one after its last.
+    pub mentions: [u32; 2],
     pub moves: bool,
 }
 

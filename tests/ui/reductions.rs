@@ -164,4 +164,16 @@ fn an_array_target_that_is_read_first(labels: &[usize], counts: &mut [u32]) {
     }
 }
 
+#[offload]
+#[allow(unused)]
+fn a_move_closure_updates_its_own_copy(v: &[u32]) -> u32 {
+    let mut total = 0;
+    #[offload(reduce(+: total))]
+    for x in v {
+        let mut add = move || total += x;
+        add();
+    }
+    total
+}
+
 fn main() {}

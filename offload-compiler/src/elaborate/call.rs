@@ -1,4 +1,4 @@
-//! Calls: routines and closures are inlined, and the rest are built in.
+//! Calls: routines are inlined, and the rest are built in.
 
 use super::builder::BOOL;
 use super::value::Value;
@@ -71,6 +71,7 @@ impl<'a> Elaborator<'a> {
         let (ty, rest) = (self.type_of(&receiver), &args[1..]);
         let unknown = !self.typed && matches!(receiver, Value::Data(_) | Value::Place(_));
         match (&receiver, name) {
+            (Value::Iter(iterator), "clone") => Some(Value::Iter(self.clone_iterator(iterator))),
             (_, "clone") => Some(self.load(receiver)),
             (Value::Iter(_) | Value::Range { .. }, _) => self.iterator_method(name, receiver, rest, result),
             _ if ty.is(RecordKind::Range) => self.iterator_method(name, receiver, rest, result),
@@ -298,21 +299,6 @@ impl<'a> Elaborator<'a> {
             let element = this.element(&slice, k);
             visit(this, element);
         });
-    }
-
-    pub fn apply(&mut self, closure: &Value<'a>, args: Vec<Value<'a>>) -> Value<'a> {
-        let Value::Closure(closure) = self.peel(closure.clone()) else {
-            if !self.typed {
-                return self.opaque(args);
-            }
-            return self.refuse(
-                "only a closure that is written in offloaded code can be called there",
-                "write a closure here",
-            );
-        };
-        let mut frame = Frame::new(closure.unit, closure.file);
-        frame.locals.extend(closure.captured.iter().cloned());
-        self.invoke(frame, &closure.code.params, &closure.code.body, args)
     }
 
     fn routine(&mut self, describe: fn() -> Unit) -> &'a Unit {

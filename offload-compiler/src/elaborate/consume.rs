@@ -57,30 +57,35 @@ impl<'a> Elaborator<'a> {
                 this.for_each(iterator, |this, item, _| drop(this.leave(end, Value::option(Operand::TRUE, item))));
                 none
             }),
-            ("last", []) => self.reduce_items(iterator, |_, _, item| item),
-            ("reduce", [f]) => self.reduce_items(iterator, |this, so_far, item| this.apply(f, vec![so_far, item])),
-            ("min" | "max" | "min_by" | "max_by" | "min_by_key" | "max_by_key", [] | [_]) => {
-                self.reduce_items(iterator, |this, best, item| {
-                    let [a, b] = [&best, &item].map(|side| Value::reference(side.clone(), false));
-                    let (a, b) = match args {
-                        [key] if name.ends_with("key") => (this.apply(key, vec![a]), this.apply(key, vec![b])),
-                        [compare] => {
-                            let ordering = this.apply(compare, vec![a, b]);
-                            let ordering = this.operand(ordering);
-                            (
-                                Value::Data(this.cast(ordering, Ty::Prim(Prim::I8))),
-                                Value::Data(Operand::int(Prim::I8, 0)),
-                            )
-                        }
-                        _ => (a, b),
-                    };
-                    // Of equal items, std's `max` keeps the last and its `min` the first.
-                    let later = this.compare(if name.starts_with("max") { BinOp::Le } else { BinOp::Gt }, a, b);
-                    this.choose(later, |_| item, |_| best)
-                })
+            ("last", []) => self.reduce_items(iterator, None, |_, _, item| item),
+            ("reduce", [f]) => {
+                self.reduce_items(iterator, None, |this, so_far, item| this.apply(f, vec![so_far, item]))
+            }
+            ("min" | "max" | "min_by" | "max_by", [] | [_]) => self.reduce_items(iterator, None, |this, best, item| {
+                let [a, b] = [&best, &item].map(|side| Value::reference(side.clone(), false));
+                let sides = args.first().map_or([a.clone(), b.clone()], |compare| {
+                    let ordering = this.apply(compare, vec![a, b]);
+                    let ordering = this.operand(ordering);
+                    [this.cast(ordering, Ty::Prim(Prim::I8)), Operand::int(Prim::I8, 0)].map(Value::Data)
+                });
+                this.keep_extreme(name, sides, [best, item])
+            }),
+            ("min_by_key" | "max_by_key", [key]) => {
+                let keyed = self.reduce_items(iterator, Some(key), |this, best, item| {
+                    let keys = [&best, &item].map(|side| this.field(side.clone(), "0"));
+                    this.keep_extreme(name, keys, [best, item])
+                });
+                let (is_some, keyed) = self.as_option(keyed);
+                Value::option(is_some, if matches!(keyed, Value::Never) { keyed } else { self.field(keyed, "1") })
             }
             _ => return None,
         })
+    }
+
+    /// Of equal items, std's `max` keeps the last and its `min` the first.
+    fn keep_extreme(&mut self, name: &str, [a, b]: [Value<'a>; 2], [best, item]: [Value<'a>; 2]) -> Value<'a> {
+        let later = self.compare(if name.starts_with("max") { BinOp::Le } else { BinOp::Gt }, a, b);
+        self.choose(later, |_| item, |_| best)
     }
 
     fn fold_items(
@@ -98,17 +103,20 @@ impl<'a> Elaborator<'a> {
         self.load(total)
     }
 
-    /// A fold that starts from the first item, whose shape is known only once the loop's body is built.
+    /// A fold that starts from the first item, whose shape is known only once the loop's body is built. With `key`, each
+    /// item comes after its key in a pair.
     fn reduce_items(
         &mut self,
         iterator: &Iter<'a>,
+        key: Option<&Value<'a>>,
         step: impl FnOnce(&mut Self, Value<'a>, Value<'a>) -> Value<'a>,
     ) -> Value<'a> {
         let started = self.variable("started", Value::Data(Operand::FALSE));
         let (mut total, mut declarations) = (Value::Never, Vec::new());
         let (body, ()) = self.nested(|this| {
             this.for_each(iterator, |this, item, _| {
-                let item = this.copy_referents(item);
+                let key = key.map(|key| this.apply(key, vec![Value::reference(item.clone(), false)]));
+                let item = this.copy_referents(key.map_or(item.clone(), |key| Value::Tuple(vec![key, item])));
                 (declarations, total) = this.nested(|this| this.storage_like("best", &item));
                 let has_started = this.operand(started.clone());
                 let combine = |this: &mut Self| {

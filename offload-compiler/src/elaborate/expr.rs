@@ -2,12 +2,11 @@
 
 use super::Elaborator;
 use super::builder::ZERO;
-use super::value::{Closure, Value};
+use super::value::Value;
 use crate::ir::{Op, Operand, Step, Stmt, Storage, Text};
 use crate::syntax::{BindMode, Expr, Kind, Literal, LiteralType, Pat, SlotId};
 use crate::ty::{Prim, Ty};
 use crate::unit::Slot;
-use std::rc::Rc;
 
 impl<'a> Elaborator<'a> {
     pub fn value(&mut self, expr: &'a Expr) -> Value<'a> {
@@ -73,7 +72,7 @@ impl<'a> Elaborator<'a> {
             Kind::Local(local) => self.frame.locals.get(local).cloned().unwrap_or(Value::Never),
             Kind::Mention(mention) => {
                 let mention = &self.frame.unit.source.mentions[*mention as usize];
-                let capture = self.captures[mention.capture as usize].clone();
+                let capture = self.mentioned(mention.capture);
                 mention.fields.iter().fold(capture, |base, name| self.field(base, name))
             }
             Kind::Constant(slot, name) => match self.slot(*slot) {
@@ -157,18 +156,7 @@ impl<'a> Elaborator<'a> {
                 self.frame.locals.insert(*local, storage);
                 Value::UNIT
             }
-            Kind::Closure(code) => {
-                let mut captured: Vec<_> =
-                    code.captured.iter().filter_map(|id| Some((*id, self.frame.locals.get(id)?.clone()))).collect();
-                for (local, value) in captured
-                    .iter_mut()
-                    .filter(|(_, value)| code.moves && !matches!(value, Value::Data(_) | Value::Ref(..)))
-                {
-                    let copy = self.load(value.clone());
-                    *value = self.variable(&self.frame.unit.source.locals[*local as usize], copy);
-                }
-                Value::Closure(Rc::new(Closure { code, unit: self.frame.unit, file: self.frame.file, captured }))
-            }
+            Kind::Closure(code) => self.closure(code),
             Kind::CallClosure(closure, args) => {
                 let (closure, args) = (self.lazy(closure), self.values(args));
                 self.apply(&closure, args)

@@ -10,12 +10,14 @@ use crate::ir::{BinOp, Label, Operand, Storage};
 use crate::ty::{RecordKind, Ty};
 use std::rc::Rc;
 
+#[derive(Clone)]
 pub(super) struct Iter<'a> {
     /// The number of positions. Those that a filter rejects have no item.
     pub count: Operand,
-    items: Items<'a>,
+    pub items: Items<'a>,
 }
 
+#[derive(Clone)]
 pub(super) enum Items<'a> {
     From(Operand),
     /// By reference, exclusive or not, or else by value.
@@ -27,19 +29,38 @@ pub(super) enum Items<'a> {
         ragged: bool,
         mutable: bool,
     },
-    /// The item at `first + k * step`, or at `first - k`.
-    Strided {
-        inner: Rc<Iter<'a>>,
-        first: Operand,
-        step: Option<Operand>,
-    },
+    Picked(Rc<Iter<'a>>, Pick),
     Once(Value<'a>),
     Zip(Rc<Iter<'a>>, Rc<Iter<'a>>),
     Chain(Rc<Iter<'a>>, Rc<Iter<'a>>),
     Adapted(Rc<Iter<'a>>, Adaptor<'a>),
 }
 
+/// Which of another iterator's positions an iterator has.
+#[derive(Clone, Copy)]
+pub(super) enum Pick {
+    Rev,
+    Skip(Operand),
+    Take(Operand),
+    StepBy(Operand),
+}
+
+/// The end from which an iterator's items are taken.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum End {
+    Front,
+    Back,
+}
+
+impl Pick {
+    /// The end from which it takes the other iterator's items, when its own are taken from `end`.
+    pub fn inner_end(self, end: End) -> End {
+        if matches!(self, Self::Rev) == (end == End::Front) { End::Back } else { End::Front }
+    }
+}
+
 /// What is done with each item of another iterator.
+#[derive(Clone)]
 pub(super) enum Adaptor<'a> {
     Enumerate,
     Copied,
@@ -68,8 +89,9 @@ impl<'a> Iter<'a> {
     /// Whether every position has an item.
     fn is_dense(&self) -> bool {
         match &self.items {
-            Items::Adapted(inner, Adaptor::Enumerate | Adaptor::Copied | Adaptor::Map(_))
-            | Items::Strided { inner, .. } => inner.is_dense(),
+            Items::Adapted(inner, Adaptor::Enumerate | Adaptor::Copied | Adaptor::Map(_)) | Items::Picked(inner, _) => {
+                inner.is_dense()
+            }
             Items::Adapted(..) => false,
             Items::Chain(first, second) => first.is_dense() && second.is_dense(),
             _ => true,
@@ -124,8 +146,9 @@ impl<'a> Elaborator<'a> {
         Rc::new(Iter { count, items })
     }
 
-    /// The item at position `k`. A filter jumps to `next`.
-    pub fn item(&mut self, iterator: &Iter<'a>, k: Operand, next: Label) -> Value<'a> {
+    /// The item at position `k`, taken from `end`. A filter jumps to `next`.
+    pub fn item(&mut self, iterator: &Iter<'a>, k: Operand, end: End, next: Label) -> Value<'a> {
+        self.pass_over_before(iterator, k, end);
         match &iterator.items {
             Items::From(start) => {
                 let offset = if self.typed { self.cast(k, self.program.type_of(*start)) } else { k };
@@ -145,20 +168,27 @@ impl<'a> Elaborator<'a> {
                 let len = if *ragged { self.min(*size, rest) } else { *size };
                 Value::reference(Value::Slice(self.sub_slice(slice, offset, len)), *mutable)
             }
-            Items::Strided { inner, first, step } => {
-                let offset = step.map_or(k, |step| self.binary(BinOp::Mul, k, step));
-                let position = self.binary(if step.is_some() { BinOp::Add } else { BinOp::Sub }, *first, offset);
-                self.item(inner, position, next)
+            Items::Picked(inner, pick) => {
+                let position = match *pick {
+                    Pick::Rev => {
+                        let last = self.binary(BinOp::Sub, inner.count, ONE);
+                        self.binary(BinOp::Sub, last, k)
+                    }
+                    Pick::Skip(first) => self.binary(BinOp::Add, first, k),
+                    Pick::Take(_) => k,
+                    Pick::StepBy(step) => self.binary(BinOp::Mul, k, step),
+                };
+                self.item(inner, position, pick.inner_end(end), next)
             }
             Items::Once(item) => item.clone(),
-            Items::Zip(a, b) => Value::Tuple(vec![self.item(a, k, next), self.item(b, k, next)]),
+            Items::Zip(a, b) => Value::Tuple(vec![self.item(a, k, end, next), self.item(b, k, end, next)]),
             Items::Chain(first, second) => {
                 let (is_early, later) =
                     (self.binary(BinOp::Lt, k, first.count), self.binary(BinOp::Sub, k, first.count));
-                self.choose(is_early, |this| this.item(first, k, next), |this| this.item(second, later, next))
+                self.choose(is_early, |this| this.item(first, k, end, next), |this| this.item(second, later, end, next))
             }
             Items::Adapted(inner, adaptor) => {
-                let item = self.item(inner, k, next);
+                let item = self.item(inner, k, end, next);
                 self.adapt(adaptor, item, k, next, next)
             }
         }
@@ -179,7 +209,7 @@ impl<'a> Elaborator<'a> {
             Adaptor::Zip(other, is_first) => {
                 let has_more = self.binary(BinOp::Lt, k, other.count);
                 self.exit_unless(has_more, done);
-                let other = self.item(other, k, next);
+                let other = self.item(other, k, End::Front, next);
                 return Value::Tuple(if *is_first { vec![other, item] } else { vec![item, other] });
             }
             Adaptor::Filter(f) => (self.holds_for(f, Value::reference(item.clone(), false)), next),
@@ -211,12 +241,13 @@ impl<'a> Elaborator<'a> {
             Items::Adapted(inner, adaptor) if iterator.is_sequential() => (inner, adaptor),
             _ => {
                 let next = self.label();
-                return self.repeat(iterator.count, |this, k| {
+                self.repeat(iterator.count, |this, k| {
                     this.scope(next, |this| {
-                        let item = this.item(iterator, k, next);
+                        let item = this.item(iterator, k, End::Front, next);
                         body(this, item, next);
                     });
                 });
+                return self.exhaust(iterator, End::Front);
             }
         };
         if let Adaptor::Take(most) = adaptor {
@@ -304,22 +335,22 @@ impl<'a> Elaborator<'a> {
             ("take_while", [f]) => adapted(Adaptor::TakeWhile(f.clone())),
             ("skip_while", [f]) => adapted(Adaptor::SkipWhile(f.clone())),
             ("rev", []) if inner.is_sequential() => return Some(self.refuse_sequential(name)),
-            ("rev", []) => (count, Items::Strided { inner, first: self.binary(BinOp::Sub, count, ONE), step: None }),
+            ("rev", []) => (count, Items::Picked(inner, Pick::Rev)),
             ("skip", [_]) if !is_dense => adapted(Adaptor::Skip(amount(self))),
             ("skip", [_]) => {
                 let first = amount(self);
-                (self.count(first, count, false), Items::Strided { inner, first, step: Some(ONE) })
+                (self.count(first, count, false), Items::Picked(inner, Pick::Skip(first)))
             }
             ("take", [_]) if !is_dense => adapted(Adaptor::Take(amount(self))),
             ("take", [_]) => {
                 let most = amount(self);
-                (self.min(count, most), Items::Strided { inner, first: ZERO, step: Some(ONE) })
+                (self.min(count, most), Items::Picked(inner, Pick::Take(most)))
             }
             ("step_by", [_]) => {
                 let step = amount(self);
                 self.check_that(step, BinOp::Ne, ZERO, "assertion failed: step != 0", &[]);
                 if is_dense {
-                    (self.div_ceil(count, step), Items::Strided { inner, first: ZERO, step: Some(step) })
+                    (self.div_ceil(count, step), Items::Picked(inner, Pick::StepBy(step)))
                 } else {
                     adapted(Adaptor::StepBy(step))
                 }

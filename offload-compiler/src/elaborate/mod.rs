@@ -6,6 +6,7 @@
 
 mod builder;
 mod call;
+mod closure;
 mod componentwise;
 mod consume;
 mod control;
@@ -18,6 +19,7 @@ mod loans;
 mod operator;
 mod option;
 mod parallel;
+mod passed_over;
 mod pattern;
 mod place;
 mod privatize;
@@ -44,6 +46,8 @@ struct Frame<'a> {
     unit: &'a Unit,
     file: u32,
     locals: HashMap<LocalId, Value<'a>>,
+    /// The captures of which a `move` closure has copies.
+    copies: HashMap<u32, Value<'a>>,
     /// Where `break` and `continue` go.
     labels: HashMap<LabelId, (join::JoinId, crate::ir::Label)>,
     returns: Option<join::JoinId>,
@@ -136,7 +140,7 @@ fn elaborate_once<'a>(unit: &'a Unit, typed: bool, holdings: &'a mut Holdings) -
 
 impl<'a> Frame<'a> {
     fn new(unit: &'a Unit, file: u32) -> Self {
-        Self { unit, file, locals: HashMap::new(), labels: HashMap::new(), returns: None }
+        Self { unit, file, locals: HashMap::new(), copies: HashMap::new(), labels: HashMap::new(), returns: None }
     }
 }
 

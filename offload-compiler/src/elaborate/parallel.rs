@@ -2,7 +2,7 @@
 
 use super::Elaborator;
 use super::builder::{ONE, SIZE, ZERO};
-use super::iterator::Iter;
+use super::iterator::{End, Iter};
 use super::value::Value;
 use crate::ir::{ArrayId, BinOp, Block, FoldId, For, Label, Operand, Order, Parallel, Root, Stmt, Storage};
 use crate::syntax::{Directive, Expr, Kind};
@@ -33,7 +33,7 @@ impl<'a> Elaborator<'a> {
         let next = self.label();
         let (mut body, ()) = self.nested(|this| {
             this.scope(next, |this| {
-                let item = this.item(iterator, Operand::Var(counter), next);
+                let item = this.item(iterator, Operand::Var(counter), End::Front, next);
                 directive.private.iter().for_each(|place| this.located(place, |this| this.make_private(place)));
                 body(this, item, next);
             });

@@ -2,11 +2,10 @@
 
 use super::Elaborator;
 use super::builder::{BOOL, ONE, SIZE, ZERO};
+use super::closure::Closure;
 use super::iterator::Iter;
 use crate::ir::{ArrayId, BinOp, Op, Operand, Origin, Place, Program, Quote, Root, Step, Stmt, VarId};
-use crate::syntax::{self, LocalId};
 use crate::ty::{Prim, RecordKind, Ty};
-use crate::unit::Unit;
 use std::rc::Rc;
 
 /// A value, or a place that has not been read yet. [`Elaborator::load`] reads the places in it.
@@ -60,13 +59,6 @@ pub(super) enum Base {
     /// A place that holds a fixed-size array.
     Place(Place),
     Pointer(Operand),
-}
-
-pub(super) struct Closure<'a> {
-    pub code: &'a syntax::Closure,
-    pub unit: &'a Unit,
-    pub file: u32,
-    pub captured: Vec<(LocalId, Value<'a>)>,
 }
 
 impl Slice {
@@ -128,6 +120,7 @@ impl<'a> Elaborator<'a> {
                 };
                 Value::reference(referent, mutable)
             }
+            Value::Closure(closure) => self.owning_copies(Closure::clone(&closure)),
             value => value,
         }
     }
@@ -345,6 +338,7 @@ impl<'a> Elaborator<'a> {
                 "remove the `mut` and consume it once, with `for` or a method such as `sum` or `fold`",
             ),
             Value::Array(_) | Value::Slice(_) | Value::Holder(_) | Value::Closure(_) | Value::Never => value,
+            Value::Ref(ref referent, _) if matches!(**referent, Value::Closure(_)) => value,
             _ => {
                 let storage = self.storage_like(name, &value);
                 self.assign(storage.clone(), value);

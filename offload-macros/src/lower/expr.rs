@@ -384,6 +384,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn closure(&mut self, expr: &Expr, closure: &'a syn::ExprClosure) -> Kind {
+        let first_mention = self.mentions.len() as u32;
         self.enclosing.push(Enclosing::Closure { first: self.locals.len(), captured: Vec::new() });
         let (params, body) = self.scoped(|this| {
             (closure.inputs.iter().map(|param| this.pattern(param, false)).collect(), this.expr(&closure.body))
@@ -399,6 +400,7 @@ impl<'a> Lowering<'a> {
             }
             closure
         });
-        Kind::Closure(ir::Closure { params, body, captured, moves: closure.capture.is_some() }.into())
+        let mentions = [first_mention, self.mentions.len() as u32];
+        Kind::Closure(ir::Closure { params, body, captured, mentions, moves: closure.capture.is_some() }.into())
     }
 }

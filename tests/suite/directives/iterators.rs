@@ -134,3 +134,76 @@ fn a_row_that_another_iteration_writes(rows: usize) -> impl Debug {
     }
     grid
 }
+
+#[twins(each([320]))]
+fn a_map_runs_on_the_items_that_are_skipped(cases: usize) -> impl Debug {
+    let mut out = vec![([0; 9], 0); cases];
+    #[offload]
+    for i in 0..cases {
+        let (n, a, b, step) = (i % 5 * 2, i / 5 % 4 * 2, i / 20 % 4 * 2, i / 80 + 1);
+        let mut trace = 0;
+        let mut traced = |k: usize| {
+            trace = (trace * 5 + k + 1) % 1_000_003;
+            trace
+        };
+        let sums = [
+            (0..n).map(&mut traced).skip(a).sum(),
+            (0..n).map(&mut traced).step_by(step).sum(),
+            (0..n).map(&mut traced).nth(a).unwrap_or(0),
+            (0..n).map(&mut traced).take(b + 1).rev().sum(),
+            (0..n).map(&mut traced).skip(a).rev().sum(),
+            (0..n).map(&mut traced).step_by(step).rev().skip(a).sum(),
+            (0..n).map(&mut traced).step_by(step).chain(0..b).skip(a).sum(),
+            (0..n).map(&mut traced).skip(a).len(),
+            (0..n).min_by_key(|&k| traced(k) % 7).unwrap_or(0),
+        ];
+        out[i] = (sums, trace);
+    }
+    out
+}
+
+#[twins(once().panics("attempt to divide by zero"))]
+fn a_skipped_item_can_panic(n: usize) -> impl Debug {
+    let mut out = vec![0; n];
+    #[offload]
+    for i in 0..n {
+        out[i] = (0..6).map(|k| 60 / (k + n - 1 - i)).skip(1).sum::<usize>();
+    }
+    out
+}
+
+#[offload(routine)]
+fn two_draws<F: FnMut() -> usize>(mut draw: F) -> usize {
+    draw() * 1000 + draw()
+}
+
+#[twins(once())]
+fn each_copy_of_a_closure_has_its_own_state(n: usize) -> impl Debug {
+    let mut out = vec![[0; 8]; n];
+    #[offload]
+    for i in 0..n {
+        let mut count = i % 100;
+        let mut first = move || {
+            count += 1;
+            count
+        };
+        let (mut second, mut wrapped) = (first, move || first() * 2);
+        let items = (0..3).map(move |k| first() + k);
+        let (shared, copied) = (two_draws(&mut first), two_draws(first));
+        out[i] = [shared, copied, first(), second(), wrapped(), items.clone().sum(), items.sum(), count];
+    }
+    out
+}
+
+#[twins(once())]
+fn a_move_closure_keeps_the_value_that_it_took(n: usize) -> impl Debug {
+    let (mut out, mut last) = (vec![0; n], 0);
+    #[offload]
+    for i in 0..n {
+        last = i;
+        let earlier = move || last;
+        last += 1;
+        out[i] = earlier() * last;
+    }
+    (out, last)
+}
