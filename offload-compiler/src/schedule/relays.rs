@@ -15,6 +15,8 @@ const LEAST_TRIPS: i128 = 24;
 const THREADS_PER_MULTIPROCESSOR: i128 = 512;
 /// What a team should read of a row at once: one sector.
 const SECTOR_BYTES: usize = 32;
+/// Passing more for each trip costs more than coalescing saves.
+const MOST_BYTES_TO_COALESCE: usize = 16;
 const MOST_LATE_WEIGHT: usize = 64;
 /// What a lane may hold for the late half, over all the trips of its batch.
 const MOST_HELD_BYTES: usize = 64;
@@ -36,11 +38,15 @@ impl Scheduler<'_> {
         let loops: Vec<_> = found.iter().map(|candidate| candidate.code).collect();
         let accesses = loops.iter().flat_map(|code| self.facts.accesses_in(code.counter));
         let widest = accesses.map(|access| self.program[access.array].element.size()).fold(4, usize::max);
-        let to_coalesce = if self.reads_along_rows(innermost, &loops) { (SECTOR_BYTES / widest) as i128 } else { 1 };
-        let to_fill = THREADS_PER_MULTIPROCESSOR * i128::from(self.machine.multiprocessors) / rows.max(1);
+        let passes_little = found.iter().all(|candidate| candidate.held_bytes <= MOST_BYTES_TO_COALESCE);
+        let coalesces = passes_little && self.reads_along_rows(innermost, &loops);
+        let to_coalesce = if coalesces { (SECTOR_BYTES / widest) as i128 } else { 1 };
+        let spare = THREADS_PER_MULTIPROCESSOR * i128::from(self.machine.multiprocessors) / rows.max(1);
+        // Two lanes gain less than their shuffles cost.
+        let to_fill = if spare < 2 { 1 } else { spare.max(4) };
         // Shuffles limit a light loop, unless most of the GPU is idle.
         let most = if found.iter().all(|candidate| candidate.is_light) { (to_fill / 8).clamp(8, 16) } else { 32 };
-        let lanes = (to_coalesce.max(to_fill + 1).min(trips / 4).min(most) as u32).next_power_of_two();
+        let lanes = (to_coalesce.max(to_fill).min(trips / 4).min(most) as u32).next_power_of_two();
         let relay = |Candidate { code, trips, held_bytes, is_light }| {
             let wanted = if !is_light {
                 1
