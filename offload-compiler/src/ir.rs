@@ -288,6 +288,8 @@ pub enum Stmt {
         place: Place,
         len: Operand,
         mutable: bool,
+        /// Whether it runs from the container's start or to its end, as `v[k..]` does.
+        is_open: bool,
     },
     /// Exchanges two arrays of a region.
     Swap(ArrayId, ArrayId),

@@ -29,18 +29,20 @@ impl<'a> Elaborator<'a> {
     /// `base[index]`. A sub-slice that this makes is lent, unless `loan` is `None`.
     pub fn indexed(&mut self, base: &'a Expr, index: &'a Expr, loan: Option<bool>) -> Value<'a> {
         let is_direct = is_run_of_capture(base);
+        let has_open_end = matches!(index.kind, Kind::Range { start: None, .. } | Kind::Range { end: None, .. });
         let base = match &base.kind {
             Kind::Index(inner, range) if is_direct => self.located(base, |this| this.indexed(inner, range, None)),
             _ => self.lazy(base),
         };
         let index = self.subscript(index);
         let base = self.peel(base);
-        let is_lent_already = !is_direct && matches!(&base, Value::Slice(slice) if !slice.whole);
+        let is_run = matches!(&base, Value::Slice(slice) if !slice.whole);
+        let (is_lent_already, is_open) = (is_run && !is_direct, has_open_end && !is_run);
         let part = self.index(base, index);
         if let (Value::Slice(slice), Some(mutable), false) = (&part, loan, is_lent_already) {
             match &slice.base {
                 Base::Place(array) => self.note_loan(&Value::Place(array.clone()), mutable),
-                _ => self.emit_loan(slice.element_of_base(slice.start), slice.len, mutable),
+                _ => self.emit_loan(slice.element_of_base(slice.start), slice.len, mutable, is_open),
             }
         }
         part
@@ -69,16 +71,16 @@ impl<'a> Elaborator<'a> {
     /// Notes a reference to `value`, if that lies in one element.
     pub fn note_loan(&mut self, value: &Value<'a>, mutable: bool) {
         if let Value::Place(place) = value {
-            self.emit_loan(place.clone(), ONE, mutable);
+            self.emit_loan(place.clone(), ONE, mutable, false);
         }
     }
 
-    pub fn emit_loan(&mut self, place: Place, len: Operand, mutable: bool) {
+    pub fn emit_loan(&mut self, place: Place, len: Operand, mutable: bool, is_open: bool) {
         if let Root::Element(array, _) = place.root
             && self.lendable.contains(&array)
             && !self.enclosing.is_empty()
         {
-            self.emit(Stmt::Loan { place, len, mutable });
+            self.emit(Stmt::Loan { place, len, mutable, is_open });
         }
     }
 

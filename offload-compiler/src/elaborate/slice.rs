@@ -140,7 +140,7 @@ impl<'a> Elaborator<'a> {
         let len = rest.into_iter().fold(ONE, |len, extent| self.binary(BinOp::Mul, len, extent));
         let start = self.binary(BinOp::Mul, index, len);
         let row = self.sub_slice(&all, start, len);
-        self.emit_loan(row.element_of_base(row.start), len, mutable);
+        self.emit_loan(row.element_of_base(row.start), len, mutable, false);
         self.program[array].borrowed_mut |= mutable;
         Value::reference(Value::Slice(row), mutable)
     }

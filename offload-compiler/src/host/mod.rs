@@ -4,7 +4,7 @@ mod scans;
 mod tiles;
 
 use crate::check::dependence::overlap;
-use crate::ir::{ArrayId, For, Independence, Program, Root, Stmt, Storage, VarId};
+use crate::ir::{ArrayId, For, Independence, Op, Operand, Place, Program, Root, Stmt, Storage, VarId};
 use crate::schedule::{self, Refusal, nest, parts};
 use crate::survey::Facts;
 use crate::ty::Ty;
@@ -96,25 +96,57 @@ pub(crate) fn verdict<'a>(
     verdict
 }
 
-/// Whether a reference to an element of `array` covers a member that is written through another index, and never touched
-/// through this one. Claiming all that it covers could then refute a claim that is true.
+/// Whether a reference into `array` covers more than is used through it, in a way that could refute a claim that is true:
+/// it runs to an end of the array, or it would collide with an access by another index when its own accesses would not.
 fn lends_what_it_leaves(program: &Program, array: ArrayId) -> bool {
-    let (mut loans, mut accesses) = (Vec::new(), Vec::new());
+    let (mut loans, mut accesses, mut has_open_loan) = (Vec::new(), Vec::new(), false);
     walk::each(&program.body, &mut |statement| match (&statement.stmt, statement.stmt.touch()) {
         (_, Some((place, _))) if !matches!(place.root, Root::Element(of, _) if of == array) => {}
+        (Stmt::Loan { is_open: true, .. }, _) => has_open_loan = true,
         // The loan of a run within a fixed-size array names all of that array, but only the run is claimed.
         (Stmt::Loan { place, .. }, _) if matches!(program.type_at(place), Ty::Array(..)) => {}
-        (Stmt::Loan { place, len, .. }, _) => loans.extend((len.as_int() == Some(1)).then_some(place)),
+        (Stmt::Loan { place, len, mutable, .. }, _) => {
+            loans.extend((len.as_int() == Some(1)).then_some((place, *mutable)))
+        }
         (_, access) => accesses.extend(access),
     });
-    let writes = || accesses.iter().filter(|(_, touch)| touch.writes()).map(|(place, _)| place);
-    loans.iter().any(|loan| {
-        let through_it = || accesses.iter().map(|(place, _)| place).filter(|place| place.root == loan.root);
-        through_it().next().is_some()
-            && writes().any(|write| {
-                overlap(&write.path, &loan.path) && through_it().all(|own| !overlap(&own.path, &write.path))
-            })
-    })
+    let mut definitions = BTreeMap::new();
+    walk::each(&program.body, &mut |statement| {
+        if let Stmt::Let(var, op) = &statement.stmt {
+            definitions.insert(*var, op);
+        }
+    });
+    has_open_loan
+        || loans.iter().any(|(loan, mutable)| {
+            let (own, others): (Vec<_>, Vec<_>) =
+                accesses.iter().partition(|(place, _)| is_found_alike(&definitions, place.root, loan.root));
+            !own.is_empty()
+                && others.iter().any(|(other, touch)| {
+                    let collides =
+                        |place: &Place, writes: bool| (writes || touch.writes()) && overlap(&place.path, &other.path);
+                    collides(loan, *mutable) && !own.iter().any(|(place, touch)| collides(place, touch.writes()))
+                })
+        })
+}
+
+/// Whether two elements are found by the same steps, as when `v[to[i]]` is written out twice.
+fn is_found_alike(definitions: &BTreeMap<VarId, &Op>, a: Root, b: Root) -> bool {
+    fn alike(definitions: &BTreeMap<VarId, &Op>, a: Operand, b: Operand) -> bool {
+        a == b
+            || match [a, b].map(|operand| definitions.get(&operand.var()?)) {
+                [Some(Op::Load(a)), Some(Op::Load(b))] => {
+                    a.path == b.path && is_found_alike(definitions, a.root, b.root)
+                }
+                [Some(Op::Within(a)), Some(Op::Within(b))] | [Some(Op::Cast(a)), Some(Op::Cast(b))] => {
+                    alike(definitions, *a, *b)
+                }
+                [Some(Op::Binary(op, a, c)), Some(Op::Binary(other, b, d))] => {
+                    op == other && alike(definitions, *a, *b) && alike(definitions, *c, *d)
+                }
+                _ => false,
+            }
+    }
+    matches!((a, b), (Root::Element(array, a), Root::Element(other, b)) if array == other && alike(definitions, a, b))
 }
 
 /// The syntax node of the loop that ends the body of `outer`.

@@ -222,6 +222,44 @@ fn a_reference_to_a_whole_element_does_not_refute_a_true_claim() {
     assert!(pairs.iter().all(|pair| pair.1 == (pair.0 + 1) % to.len()));
 }
 
+#[test]
+#[offload]
+fn nor_does_a_mutable_reference_or_an_open_range() {
+    let (to, mut pairs, mut counts) = (shuffled(9001), Vec::from_iter((0..9001).map(|i| (i, 0))), vec![1; 9001]);
+    #[offload(independent)]
+    for i in 0..to.len() {
+        let next = pairs[(to[i] + 1) % to.len()].0;
+        let own = &mut pairs[to[i]];
+        own.1 = next;
+    }
+    #[offload(independent)]
+    for i in 0..to.len() {
+        let next = pairs[(to[i] + 1) % to.len()].0;
+        let (_, own) = &mut pairs[to[i]];
+        *own += next;
+    }
+    #[offload(independent)]
+    for i in 0..to.len() {
+        if let [first, ..] = counts[to[i]..] {
+            counts[to[i]] = first + 1;
+        }
+    }
+    assert!(pairs.iter().all(|pair| pair.1 == (pair.0 + 1) % to.len() * 2));
+    assert_eq!(counts, [2; 9001]);
+}
+
+#[twins(once())]
+fn a_reference_to_an_iterations_own_element_stays_parallel(n: usize) -> impl Debug {
+    let (to, mut pairs) = (shuffled(n), Vec::from_iter((0..n).map(|i| (i, 0))));
+    #[offload(independent)]
+    for i in 0..n {
+        let first = pairs[to[i]].0;
+        let own = &mut pairs[to[i]];
+        own.1 = first;
+    }
+    pairs
+}
+
 #[twins(once().loops(3))]
 fn a_scatter_may_push_what_it_stores(n: usize) -> impl Debug {
     let (to, mut counts, mut out) = (shuffled(n), noise(n), Vec::new());
