@@ -31,6 +31,8 @@ pub const FORMATTING: &[(&str, usize)] = &[
     ("debug_assert_ne", 2),
 ];
 
+const LOGGERS: &[&str] = &["trace", "debug", "info", "warn", "error"];
+
 /// Gives a macro fragment's invisible delimiters real parentheses, as rustc ignores them once they pass through here.
 pub struct Parenthesise;
 
@@ -92,11 +94,35 @@ pub fn macro_name(mac: &Macro) -> String {
 
 /// Whether `mac` is one of std's or a logger's, which declare nothing.
 pub fn is_plain_macro(mac: &Macro) -> bool {
-    const OTHERS: &[&str] =
-        &["vec", "matches", "dbg", "cfg", "line", "column", "trace", "debug", "info", "warn", "error"];
+    const OTHERS: &[&str] = &["vec", "matches", "dbg", "cfg", "line", "column"];
     mac.path.segments.last().is_some_and(|last| {
-        names::is_among(&last.ident, &[OTHERS]) || FORMATTING.iter().any(|known| last.ident == known.0)
+        names::is_among(&last.ident, &[OTHERS, LOGGERS]) || FORMATTING.iter().any(|known| last.ident == known.0)
     })
+}
+
+/// Whether `mac` is a logger's, and begins with a format string that has a placeholder.
+fn logs_by_format(mac: &Macro) -> bool {
+    mac.path.segments.last().is_some_and(|last| names::is_among(&last.ident, &[LOGGERS]))
+        && matches!(mac.tokens.clone().into_iter().next(), Some(TokenTree::Literal(text)) if text.to_string().contains('{'))
+}
+
+/// Whether `mac` is known to evaluate its arguments, whatever their spelling, and [`open_macro`] can read them.
+pub fn takes_values(mac: &Macro) -> bool {
+    let name = macro_name(mac);
+    let is_known =
+        ["vec", "matches", "format_args"].contains(&&*name) || FORMATTING.iter().any(|known| known.0 == name);
+    (is_known || logs_by_format(mac)) && arguments(mac).is_ok()
+}
+
+fn arguments(mac: &Macro) -> syn::Result<Punctuated<Expr, Token![,]>> {
+    let repetition = |input: ParseStream| {
+        Ok([input.parse::<Expr>()?, input.parse::<Token![;]>().and(input.parse())?].into_iter().collect())
+    };
+    if macro_name(mac) == "vec" {
+        mac.parse_body_with(repetition)
+    } else {
+        mac.parse_body_with(Punctuated::parse_terminated)
+    }
 }
 
 /// The text between a macro's brackets, on one line, unless another macro filled it in. Printed tokens lose their spacing.
@@ -128,19 +154,13 @@ pub fn open_macro(expr: &mut Expr) {
     let Expr::Macro(ExprMacro { attrs, mac }) = expr else { return };
     pin_message(mac);
     let name = macro_name(mac);
-    let repetition = |input: ParseStream| {
-        Ok([input.parse::<Expr>()?, input.parse::<Token![;]>().and(input.parse())?].into_iter().collect())
-    };
-    let parsed = if name == "vec" {
-        repetition.parse2(mac.tokens.clone())
-    } else {
-        Punctuated::<Expr, Token![,]>::parse_terminated.parse2(mac.tokens.clone())
-    };
-    let Ok(mut args) = parsed else { return };
+    let Ok(mut args) = arguments(mac) else { return };
     let format = FORMATTING
         .iter()
         .find(|known| name.rsplit("::").next() == Some(known.0))
-        .and_then(|known| args.iter().nth(known.1));
+        .map(|known| known.1)
+        .or((name == "format_args" || logs_by_format(mac)).then_some(0))
+        .and_then(|at| args.iter().nth(at));
     if let Some(Expr::Lit(ExprLit { lit: Lit::Str(format), .. })) = format.map(crate::bindings::bare) {
         let span = format.span();
         for captured in captured_names(&format.value()) {
@@ -202,7 +222,7 @@ pub fn statement_to_expression(statement: &mut Stmt) {
 }
 
 /// The `name` of each `{name}` and `name$` in a format string.
-fn captured_names(format: &str) -> Vec<String> {
+pub fn captured_names(format: &str) -> Vec<String> {
     let format = format.replace("{{", "");
     let placeholders = format
         .split('{')

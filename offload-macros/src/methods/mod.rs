@@ -268,7 +268,12 @@ impl VisitMut for Inliner<'_> {
     }
 
     fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
-        if self.place != Place::Host && prepare::is_plain_macro(mac) {
+        let is_open = match self.place {
+            Place::Host => false,
+            Place::Guarded => prepare::takes_values(mac),
+            Place::Offloaded => prepare::is_plain_macro(mac),
+        };
+        if is_open {
             prepare::pin_message(mac);
             prepare::visit_arguments(mac, self);
         }

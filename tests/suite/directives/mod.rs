@@ -6,6 +6,7 @@ mod barriers;
 mod bounds;
 mod cases;
 mod data;
+mod data_macros;
 mod dependence;
 mod extremes;
 mod failures;

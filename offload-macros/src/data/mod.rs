@@ -2,6 +2,9 @@
 //!
 //! The guard has another name than the container, or `mem::swap` would swap the guards.
 
+mod fields;
+mod macros;
+
 use crate::bindings::{Bindings, Name, Path, bare, last_name, track_scopes};
 use crate::clause::{self, Clauses};
 use crate::errors::Errors;
@@ -37,6 +40,12 @@ struct Guard {
     name: Ident,
     /// Whether the variable is a `&mut`, whose referent the guard holds.
     reborrows: bool,
+    is_exclusive: bool,
+    number: usize,
+    /// The expression that makes it.
+    take: proc_macro2::TokenStream,
+    /// How many closures lie around it.
+    closures: usize,
 }
 
 struct Guarding<'a> {
@@ -48,6 +57,12 @@ struct Guarding<'a> {
     changing: &'a [Ident],
     /// Within an offloaded loop: whether it has no private copies, and so can lend nothing whole as `&mut`.
     is_shared_out: Option<bool>,
+    /// Whether this is within an offloaded loop's body or a region.
+    is_offloaded: bool,
+    /// How many closures lie around this.
+    closures: usize,
+    /// Whether a variable or a loop around this is seen to borrow from a guard.
+    may_be_borrowed: bool,
     errors: &'a mut Errors,
 }
 
@@ -64,6 +79,9 @@ pub fn introduce_guards(signature: &Signature, body: &mut Block, changing: &[Ide
         gate: quote!(#rt::Gate),
         changing,
         is_shared_out: None,
+        is_offloaded: false,
+        closures: 0,
+        may_be_borrowed: false,
         errors,
     };
     guarding.visit_block_mut(body);
@@ -85,6 +103,9 @@ pub fn guard_all(
         gate: names::gate().into_token_stream(),
         changing: &[],
         is_shared_out: None,
+        is_offloaded: true,
+        closures: 0,
+        may_be_borrowed: false,
         errors,
     };
     let guards = containers.into_iter().map(|(path, is_written)| guarding.open_as(path, is_written)).collect();
@@ -137,9 +158,17 @@ impl Visit<'_> for Changes<'_> {
     }
 }
 
-/// The calls in `code` of methods on a struct that has the field `path`, unless a variable there may hide that struct.
-fn calls_on_owners<'a>(path: &Path, code: &'a Expr) -> Vec<&'a syn::ExprMethodCall> {
-    struct Finder<'a, 'p>(&'p Path, Vec<&'a syn::ExprMethodCall>, bool);
+/// What code does with all of a struct, one of whose fields is guarded.
+#[derive(Default)]
+struct OwnerUses<'a> {
+    calls: Vec<&'a syn::ExprMethodCall>,
+    /// The places where it is passed as `&mut`.
+    changes: Vec<&'a Expr>,
+}
+
+/// The uses in `code` of a struct that has the field `path`, unless a variable there may hide that struct.
+fn uses_of_owners<'a>(path: &Path, code: &'a Expr) -> OwnerUses<'a> {
+    struct Finder<'a, 'p>(&'p Path, OwnerUses<'a>, bool);
     impl<'a> Visit<'a> for Finder<'a, '_> {
         fn visit_item(&mut self, _: &syn::Item) {}
 
@@ -147,16 +176,25 @@ fn calls_on_owners<'a>(path: &Path, code: &'a Expr) -> Vec<&'a syn::ExprMethodCa
             self.2 |= pat.ident == self.0.root;
         }
 
-        fn visit_expr_method_call(&mut self, call: &'a syn::ExprMethodCall) {
-            let owns = |owner: Path| self.0.shown().starts_with(&(owner.shown() + "."));
-            self.1.extend(Path::of(&call.receiver).is_some_and(owns).then_some(call));
-            syn::visit::visit_expr_method_call(self, call);
+        fn visit_expr(&mut self, expr: &'a Expr) {
+            let owns =
+                |place: &&Expr| Path::of(place).is_some_and(|it| self.0.shown().starts_with(&(it.shown() + ".")));
+            let lent = |arg: &'a Expr| match bare(arg) {
+                Expr::Reference(reference) => reference.mutability.map(|_| &*reference.expr),
+                _ => None,
+            };
+            match expr {
+                Expr::MethodCall(call) if owns(&&*call.receiver) => self.1.calls.push(call),
+                Expr::Call(call) => self.1.changes.extend(call.args.iter().filter_map(lent).filter(owns)),
+                _ => {}
+            }
+            syn::visit::visit_expr(self, expr);
         }
     }
-    let mut finder = Finder(path, Vec::new(), false);
+    let mut finder = Finder(path, OwnerUses::default(), false);
     finder.visit_expr(code);
-    let Finder(_, calls, is_hidden) = finder;
-    if is_hidden { Vec::new() } else { calls }
+    let Finder(_, uses, is_hidden) = finder;
+    if is_hidden { OwnerUses::default() } else { uses }
 }
 
 impl Guarding<'_> {
@@ -199,7 +237,11 @@ impl Guarding<'_> {
             binding.map_or((false, false), |at| (self.bindings.0[at].is_mut, self.bindings.0[at].is_mut_ref));
         let mut changes = Changes { path: &path, surely: false, possibly: false };
         changes.visit_expr(code);
-        let calls = calls_on_owners(&path, code);
+        let OwnerUses { calls, changes: replaced } = uses_of_owners(&path, code);
+        if let Some(owner) = replaced.first() {
+            self.refuse_borrow(owner, &path);
+            return None;
+        }
         let is_changing = |call: &&syn::ExprMethodCall| {
             changes.surely
                 || Path::of(&call.receiver).is_some_and(|it| it.shown() == "self")
@@ -214,6 +256,15 @@ impl Guarding<'_> {
         let exclusive =
             changes.surely || is_mut && changes.possibly || is_mut_ref && (changes.possibly || path.steps.is_empty());
         Some(self.open_as(path, exclusive))
+    }
+
+    fn refuse_borrow(&mut self, place: &Expr, guarded: &Path) {
+        let (owner, field) = (Path::of(place).map_or_else(String::new, |owner| owner.shown()), guarded.shown());
+        let help = [
+            format!("pass or swap its fields one by one, as in `&mut {field}`"),
+            format!("or keep `{field}` in an `offload::Array`, which needs no `data`"),
+        ];
+        self.errors.report(place, format!("this borrows all of `{owner}`, while `data` holds `{field}`"), help);
     }
 
     fn refuse_call(&mut self, call: &syn::ExprMethodCall, guarded: &Path) {
@@ -246,8 +297,18 @@ impl Guarding<'_> {
             let #gate = #outer.pass(*#rt::Keeping(#outer.pass(&#place)).admit());
             #gate.pass(#rt::Data::#kind(#gate.pass(#borrow)))
         });
+        let (number, take, closures) = (self.count, guard.clone(), self.closures);
         self.count += 1;
-        self.guards.push(Guard { binding, path, name: name.clone(), reborrows });
+        self.guards.push(Guard {
+            binding,
+            path,
+            name: name.clone(),
+            reborrows,
+            is_exclusive: exclusive,
+            number,
+            take,
+            closures,
+        });
         quote!(#unlinted let mut #name = #guard;)
     }
 
@@ -306,6 +367,9 @@ impl Guarding<'_> {
         if self.redirect(expr, false) {
             return;
         }
+        if matches!(expr, Expr::Macro(invocation) if !self.can_redirect_in(&invocation.mac)) {
+            return self.admit_operand(expr);
+        }
         let original = matches!(expr, Expr::Macro(_)).then(|| expr.clone());
         prepare::open_macro(expr);
         if let Expr::Call(syn::ExprCall { args, .. }) | Expr::MethodCall(syn::ExprMethodCall { args, .. }) = expr
@@ -337,9 +401,17 @@ impl Guarding<'_> {
                     None => prepare::restore_macro(expr),
                 };
             }
+            Expr::ForLoop(syn::ExprForLoop { expr: header, .. }) => {
+                let mut names = self.guards.iter().map(|guard| Name::of(&guard.path.root).text);
+                self.may_be_borrowed |= !matches!(bare(header), Expr::Range(_))
+                    && names.any(|name| names::has_word(header.to_token_stream(), &name));
+            }
             _ => {}
         }
         syn::visit_mut::visit_expr_mut(self, expr);
+        if !self.is_offloaded {
+            self.guards.iter().for_each(|guard| fields::borrow_once(expr, guard));
+        }
     }
 }
 
@@ -348,21 +420,29 @@ impl VisitMut for Guarding<'_> {
 
     fn visit_block_mut(&mut self, block: &mut Block) {
         let outer = self.bindings.0.len();
-        if !self.guards.is_empty() {
-            block
-                .stmts
-                .iter_mut()
-                .filter(
-                    |statement| !matches!(statement, syn::Stmt::Macro(invocation) if invocation.semi_token.is_none()),
-                )
-                .for_each(prepare::statement_to_expression);
+        let (count, was_borrowed) = (block.stmts.len(), self.may_be_borrowed);
+        for (at, mut statement) in std::mem::take(&mut block.stmts).into_iter().enumerate() {
+            if !self.guards.is_empty() {
+                if let Some(statements) = self.admit_statement(&statement, at + 1 == count) {
+                    block.stmts.extend(statements);
+                    continue;
+                }
+                prepare::statement_to_expression(&mut statement);
+            }
+            self.visit_stmt_mut(&mut statement);
+            if let syn::Stmt::Local(syn::Local { init: Some(init), .. }) = &statement {
+                self.may_be_borrowed |= macros::may_borrow(&init.expr);
+            }
+            block.stmts.push(statement);
         }
-        syn::visit_mut::visit_block_mut(self, block);
+        self.may_be_borrowed = was_borrowed;
         self.bindings.0.truncate(outer);
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         let (clauses, outer, was_shared_out) = (Clauses::on(expr), self.guards.len(), self.is_shared_out);
+        let around = (self.is_offloaded, self.closures, self.may_be_borrowed);
+        let offloads = clauses.as_ref().is_some_and(|it| it.offloads);
         let guards: Vec<_> =
             clauses.iter().flat_map(|it| &it.data).filter_map(|place| self.open(place, expr)).collect();
         let has_copies = |code: &dyn ToTokens| names::has_word(code.to_token_stream(), "private");
@@ -375,7 +455,10 @@ impl VisitMut for Guarding<'_> {
             }
             _ => None,
         };
+        self.is_offloaded |= offloads;
+        self.closures += usize::from(matches!(expr, Expr::Closure(_)));
         self.visit_inside(expr);
+        (self.is_offloaded, self.closures, self.may_be_borrowed) = around;
         if let (Expr::ForLoop(code), Some(header)) = (&mut *expr, header) {
             *code.expr = header;
         }
