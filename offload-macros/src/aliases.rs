@@ -18,6 +18,11 @@ pub fn resolve(code: &mut Expr, outside: &Bindings, mode: Mode) {
     Resolver { bindings: outside.clone(), outside: outside.0.len(), mode }.visit_expr_mut(code);
 }
 
+/// Whether `index` is `..`.
+pub fn is_all(index: &Expr) -> bool {
+    matches!(index, Expr::Range(syn::ExprRange { start: None, end: None, .. }))
+}
+
 #[derive(Clone)]
 struct Alias {
     name: Ident,
@@ -39,7 +44,6 @@ impl Alias {
             let (name, root, is_coerced) = (name.clone(), Path::of(whole)?.root, ty.is_some());
             Some(Self { name, root, place: place.clone(), value: value.clone(), is_coerced, is_mut_slice })
         };
-        let is_all = |index: &Expr| matches!(index, Expr::Range(syn::ExprRange { start: None, end: None, .. }));
         match value {
             Expr::Reference(reference) => match bare(&reference.expr) {
                 Expr::Index(syn::ExprIndex { expr, index, .. }) if is_all(index) && reference.mutability.is_some() => {
@@ -70,6 +74,18 @@ impl Resolver {
             (Pat::Type(typed), _) if let Type::Reference(ty) = &*typed.ty => self.aliases(&typed.pat, value, Some(ty)),
             (Pat::Tuple(parts), Expr::Tuple(values)) if parts.elems.len() == values.elems.len() => {
                 let each = parts.elems.iter().zip(&values.elems).map(|(pat, value)| self.aliases(pat, value, None));
+                Some(each.collect::<Option<Vec<_>>>()?.concat())
+            }
+            (Pat::Struct(parts), Expr::Reference(syn::ExprReference { mutability: Some(_), expr: whole, .. }))
+                if parts.path.segments.len() == 1
+                    && ty.is_none()
+                    && Path::of(whole).is_some_and(|it| it.steps.iter().all(Option::is_some)) =>
+            {
+                let each = parts.fields.iter().filter(|part| !matches!(*part.pat, Pat::Wild(_))).map(|part| {
+                    let (member, span) = (&part.member, crate::lower::anchor(whole));
+                    self.aliases(&part.pat, &parse_quote_spanned!(span=> &mut #whole.#member), None)
+                        .filter(|_| part.attrs.is_empty())
+                });
                 Some(each.collect::<Option<Vec<_>>>()?.concat())
             }
             (Pat::Ident(syn::PatIdent { ident, by_ref: None, mutability: None, subpat: None, .. }), value) => {

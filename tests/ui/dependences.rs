@@ -153,3 +153,12 @@ fn a_whole_slice_is_lent(mut sliced: Vec<u32>) {
 }
 
 fn main() {}
+
+#[offload]
+fn chooses_between_written_arrays(mut a: Vec<usize>, b: &mut [usize]) {
+    #[offload]
+    for i in 0..a.len() {
+        let chosen = if i % 2 == 0 { &mut a[..] } else { &mut b[..] };
+        chosen[i] = i;
+    }
+}

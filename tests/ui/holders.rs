@@ -48,3 +48,21 @@ fn compares_text(mesh: &Mesh, name: &str, out: &mut [bool]) {
 }
 
 fn main() {}
+
+#[offload]
+fn swaps_what_data_holds_a_part_of(mut a: (Vec<f64>, f64), mut b: (Vec<f64>, f64)) {
+    #[offload(data(a.0))]
+    {
+        std::mem::swap(&mut a, &mut b);
+    }
+}
+
+#[offload]
+fn gives_a_guarded_vector_to_a_macro_in_a_closure(mut u: Vec<f64>) {
+    #[offload(data(u))]
+    {
+        (0..2).for_each(|_| {
+            dbg!(&u);
+        });
+    }
+}

@@ -116,6 +116,8 @@ impl<'a> Elaborator<'a> {
                     "use each one within its own branch",
                 )
             }
+            Value::Quote(_) => self.refuse_text(),
+            Value::Ref(referent, _) if matches!(**referent, Value::Quote(_)) => self.refuse_text(),
             Value::Ref(_, mutable) if let Some(referent) = self.merge_referents(&arrivals, loads) => {
                 Value::reference(referent, *mutable)
             }

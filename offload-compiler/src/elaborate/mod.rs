@@ -215,6 +215,13 @@ impl<'a> Elaborator<'a> {
         self.unknown()
     }
 
+    fn refuse_text(&mut self) -> Value<'a> {
+        self.refuse(
+            "a string from outside can only be an argument of a print, a panic or an assertion, and be named there itself",
+            "print each string within its own branch; for `expect(text)`, write `unwrap_or_else(|| panic!(\"{text}\"))`",
+        )
+    }
+
     fn fill_holes(&mut self, block: &mut Block) {
         walk::each_block_mut(block, &mut |block| {
             for statement in std::mem::take(block) {

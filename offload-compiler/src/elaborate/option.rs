@@ -25,6 +25,7 @@ impl<'a> Elaborator<'a> {
                 self.check(is_some, text, &[]);
                 held
             }
+            ("expect", [_]) if self.typed => self.refuse_text(),
             ("copied" | "cloned", []) => {
                 self.choose(is_some, |this| Value::option(Operand::TRUE, this.peel_load(held)), none)
             }

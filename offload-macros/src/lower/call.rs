@@ -199,7 +199,7 @@ impl<'a> Lowering<'a> {
             self.require(anchor(ordering), quote!(is_ordering), quote!(#ordering));
             is_atomic = true;
         }
-        let writes_receiver = is_unused
+        let writes_receiver = (is_unused || self.is_changed_by_region(&call.receiver))
             && !is_built_in(&name)
             && self.may_be_written(&call.receiver)
             && !self.is_read_by_all(&call.receiver);
@@ -313,6 +313,51 @@ impl<'a> Lowering<'a> {
             }
             Root::Local(_) => true,
         })
+    }
+
+    /// Whether a region's own statement names `place`, a struct whose fields the region assigns. To take a call on it as
+    /// a write then asks no more of the variable.
+    fn is_changed_by_region(&self, place: &Expr) -> bool {
+        self.key_of(place).filter(|_| self.is_region() && !self.is_in_loop() && self.is_shared(place)).is_some_and(
+            |key| {
+                let mut assigned = self.nodes.all.iter().filter_map(|expr| match expr {
+                    Expr::Assign(assign) => self.holder(&assign.left),
+                    Expr::Binary(binary) if super::operator(&binary.op)?.1 => self.holder(&binary.left),
+                    _ => None,
+                });
+                assigned.any(|field| field != key && field.starts_with(&key))
+            },
+        )
+    }
+
+    /// Two shared variables, all of either of which an `if` or a `match` gives as `&mut`.
+    pub(super) fn wholes_chosen(&self, choice: &Expr) -> Option<[String; 2]> {
+        fn outcomes(expr: &Expr) -> Vec<&Expr> {
+            fn of_block(block: &syn::Block) -> Vec<&Expr> {
+                if let [syn::Stmt::Expr(tail, None)] = &block.stmts[..] { outcomes(tail) } else { Vec::new() }
+            }
+            match bare(expr) {
+                Expr::If(code) => of_block(&code.then_branch)
+                    .into_iter()
+                    .chain(code.else_branch.iter().flat_map(|(_, it)| outcomes(it)))
+                    .collect(),
+                Expr::Match(code) => code.arms.iter().flat_map(|arm| outcomes(&arm.body)).collect(),
+                Expr::Block(code) => of_block(&code.block),
+                other => vec![other],
+            }
+        }
+        let whole = |outcome: &Expr| {
+            let Expr::Reference(syn::ExprReference { mutability: Some(_), expr, .. }) = outcome else { return None };
+            let place = match bare(expr) {
+                Expr::Index(index) if crate::aliases::is_all(&index.index) => &*index.expr,
+                place => place,
+            };
+            Path::of(place).filter(|_| self.is_in_loop() && self.is_shared(place)).map(|path| path.shown())
+        };
+        let mut wholes = outcomes(choice).into_iter().filter_map(whole);
+        let first = wholes.next()?;
+        let second = wholes.find(|other| *other != first)?;
+        Some([first, second])
     }
 
     /// Whether all iterations share the whole of `place` and none assigns it, so that no call can rightly change it.

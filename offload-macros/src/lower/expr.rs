@@ -149,6 +149,11 @@ impl<'a> Lowering<'a> {
                 }
             }
             Expr::Block(block) => self.labelled_block(expr, block),
+            Expr::If(_) | Expr::Match(_) if let Some([a, b]) = self.wholes_chosen(expr) => self.refuse(
+                expr,
+                format!("this borrows all of `{a}` or all of `{b}`, which the iterations share"),
+                format!("choose between this iteration's parts, as in `&mut {a}[i]` and `&mut {b}[i]`, or write each in its own branch"),
+            ),
             Expr::If(code) => {
                 self.refuse_directives(&code.attrs);
                 let (condition, then) =

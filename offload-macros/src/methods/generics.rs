@@ -17,9 +17,10 @@ use syn::{Block, Expr, GenericParam, Generics, ImplItem, ImplItemFn, Lifetime, T
 const OF_CODE: &str = "Fn FnMut FnOnce Iterator IntoIterator ExactSizeIterator DoubleEndedIterator";
 /// Bounds that any type may meet, as long as the body calls none of [`THEIR_METHODS`] by name.
 const OF_ANY_TYPE: &str = "Copy Clone Send Sync Sized Debug Display Offload PartialEq PartialOrd \
-    Add Sub Mul Div Rem Neg AddAssign SubAssign MulAssign DivAssign";
-const THEIR_METHODS: &str =
-    "clone eq ne lt le gt ge partial_cmp add sub mul div rem neg add_assign sub_assign mul_assign div_assign";
+    Add Sub Mul Div Rem Neg Not BitAnd BitOr BitXor Shl Shr AddAssign SubAssign MulAssign DivAssign RemAssign \
+    BitAndAssign BitOrAssign BitXorAssign ShlAssign ShrAssign";
+const THEIR_METHODS: &str = "clone eq ne lt le gt ge partial_cmp add sub mul div rem neg not bitand bitor bitxor shl shr \
+    add_assign sub_assign mul_assign div_assign rem_assign bitand_assign bitor_assign bitxor_assign shl_assign shr_assign";
 /// Bounds that a number must meet.
 const OF_NUMBERS: &str = "Float FloatConst PrimInt Num Zero One ToPrimitive AsPrimitive Into From Default Eq Ord";
 const TYPED: &str = "typed";

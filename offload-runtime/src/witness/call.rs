@@ -33,7 +33,8 @@ pub struct Written<const WRITTEN: bool>;
     label = "this changes its receiver",
     note = "for an element, show the write: `let item = &mut items[i];`, then call the method on `item`",
     note = "for a single variable, declare it inside the loop, so that each iteration has its own",
-    note = "for a struct that holds vectors, write its field by name, as in `mesh.area[i] = ..`"
+    note = "for a struct that holds vectors, write its field by name, as in `mesh.area[i] = ..`",
+    note = "in a region's own statements, show the write: `State::advance(&mut state)`"
 )]
 pub trait Foreseen<const MAY_WRITE: bool> {}
 

@@ -27,7 +27,8 @@ pub fn no_elements() -> Buffer<'static> {
 #[diagnostic::on_unimplemented(
     message = "a region cannot assign, exchange or lend the type `{Self}`",
     label = "the region changes this",
-    note = "it can change numbers, types with `#[derive(Offload)]`, vectors, and structs with `#[offload]`"
+    note = "it can change numbers, types with `#[derive(Offload)]`, vectors, and structs with `#[offload]`",
+    note = "for structs in boxes, name their contents: `swap(&mut *a, &mut *b)`"
 )]
 pub unsafe trait Changeable<Via>: Capture {
     /// The buffer of the member that `path` leads to, or its own. This borrows no other member.

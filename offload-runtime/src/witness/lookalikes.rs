@@ -116,6 +116,6 @@ pub mod known_bounds {
     pub use crate::Offload;
     pub use num_traits::{AsPrimitive, Float, FloatConst, Num, One, PrimInt, ToPrimitive, Zero};
     pub use std::fmt::{Debug, Display};
-    pub use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, Sub, SubAssign};
+    pub use std::ops::*;
     pub use std::prelude::v1::*;
 }

@@ -92,3 +92,26 @@ mod generic {
 fn generic_methods_are_inlined() {
     once().loops(2).compare(generic::run, plain_generic::run);
 }
+
+struct Masks(Vec<u32>);
+
+#[offload]
+impl Masks {
+    fn clear<T: std::ops::Not<Output = T> + std::ops::BitAnd<Output = T>>(&self, bits: T, mask: T) -> T {
+        bits & !mask
+    }
+
+    fn apply(&self, out: &mut [u32]) {
+        #[offload]
+        for i in 0..out.len() {
+            out[i] = self.clear(out[i], self.0[i]);
+        }
+    }
+}
+
+#[test]
+fn a_bound_may_be_a_bitwise_operator() {
+    let mut out = vec![7; 5000];
+    Masks(vec![2; 5000]).apply(&mut out);
+    assert_eq!(out, [5; 5000]);
+}

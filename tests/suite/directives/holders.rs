@@ -309,3 +309,63 @@ fn a_host_only_field_is_refused_by_name() {
     });
     assert!(message.contains("`sparse.mask`, whose type exists only on the host"), "{message}");
 }
+
+#[offload]
+struct Clock {
+    u: Vec<u32>,
+    ticks: usize,
+}
+
+#[offload(routine)]
+impl Clock {
+    fn advance(&mut self) -> bool {
+        self.ticks += 1;
+        self.ticks < 4
+    }
+
+    fn first(&self) -> u32 {
+        self.u[0]
+    }
+}
+
+#[twins(once().loops(2))]
+fn a_region_uses_the_result_of_a_routine_that_changes_a_struct(n: usize) -> impl Debug {
+    let (mut clock, mut out) = (Clock { u: vec![1; n + 1], ticks: 0 }, vec![0; n]);
+    #[offload(region)]
+    while clock.advance() {
+        let first = clock.first();
+        #[offload]
+        for i in 0..n {
+            clock.u[i] += first;
+        }
+    }
+    clock.ticks = 0;
+    #[offload(region)]
+    while Clock::advance(&mut clock) {
+        #[offload]
+        for i in 0..n {
+            out[i] += clock.first();
+        }
+    }
+    (clock.u, clock.ticks, out)
+}
+
+#[test]
+#[offload]
+fn a_string_that_is_not_named_in_its_message_is_explained() {
+    let (text, other, v) = (String::from("missing"), "other", vec![1; 50_000]);
+    let (text, mut out) = (text.as_str(), vec![0; 50_000]);
+    let expects = panic_of(|| {
+        #[offload]
+        for i in 0..v.len() {
+            out[i] = v.get(2 * i).copied().expect(text);
+        }
+    });
+    let chooses = panic_of(|| {
+        #[offload]
+        for i in 0..v.len() {
+            assert!(v[i] == 0, "{}", if i % 2 == 0 { text } else { other });
+        }
+    });
+    assert!([expects, chooses].iter().all(|message| message.contains("a string from outside")));
+}

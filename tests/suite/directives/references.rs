@@ -82,3 +82,23 @@ fn a_method_may_be_called_by_its_path(n: usize) -> impl Debug {
     }
     out
 }
+
+#[twins(once().loops(2))]
+fn a_pattern_names_the_fields_of_a_struct_and_a_loop_chooses_an_element(n: usize) -> impl Debug {
+    struct Grid {
+        u: Vec<u32>,
+        v: Vec<u32>,
+    }
+    let mut grid = Grid { u: vec![0; n], v: noise(n) };
+    #[offload]
+    for i in 0..n {
+        let Grid { u, v: from } = &mut grid;
+        u[i] = from[n - 1 - i];
+    }
+    #[offload]
+    for i in 0..n {
+        let cell = if i % 3 == 0 { &mut grid.u[i] } else { &mut grid.v[i] };
+        *cell /= 2;
+    }
+    (grid.u, grid.v)
+}
