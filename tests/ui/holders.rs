@@ -66,3 +66,16 @@ fn gives_a_guarded_vector_to_a_macro_in_a_closure(mut u: Vec<f64>) {
         });
     }
 }
+
+#[offload]
+struct Boxed {
+    u: Vec<f64>,
+}
+
+#[offload]
+fn swaps_boxes(mut a: Box<Boxed>, mut b: Box<Boxed>) {
+    #[offload(region)]
+    {
+        std::mem::swap(&mut a, &mut b);
+    }
+}
