@@ -3,9 +3,9 @@
 //! A scan's first pass on the GPU stores nothing, so it could not read the element back. Where the launch test clears an
 //! array, the schedule keeps its elements in registers instead.
 
-use crate::ir::{For, Independence, Op, Operand, Order, Place, Program, Root, Statement, Step, Stmt, VarId};
+use crate::alike::Definitions;
+use crate::ir::{For, Independence, Op, Operand, Order, Place, Program, Root, Statement, Stmt};
 use crate::walk;
-use std::collections::HashMap;
 
 /// `program` with those loads replaced, if it has such a loop.
 pub(crate) fn forward_stores(program: &Program) -> Option<Program> {
@@ -22,7 +22,9 @@ pub(crate) fn forward_stores(program: &Program) -> Option<Program> {
                 && applies(code)
             {
                 let body = code.body.clone();
-                Forwarder { program, definitions: steady_definitions(&body) }.follow(&mut code.body, Vec::new());
+                let is_steady = |place: &Place| !body.iter().any(|it| may_write(&it.stmt, place));
+                Forwarder { program, definitions: Definitions::of(program, &body, is_steady) }
+                    .follow(&mut code.body, Vec::new());
             }
         }
     });
@@ -38,21 +40,9 @@ fn may_write(stmt: &Stmt, place: &Place) -> bool {
     writes_here || stmt.blocks().flatten().any(|inner| may_write(&inner.stmt, place))
 }
 
-/// The operations in `body` that give one result for the same operands throughout an iteration.
-fn steady_definitions(body: &[Statement]) -> HashMap<VarId, &Op> {
-    let mut definitions = HashMap::new();
-    walk::each(body, &mut |statement| match &statement.stmt {
-        Stmt::Let(_, Op::Load(place))
-            if !matches!(place.root, Root::Element(..)) || body.iter().any(|it| may_write(&it.stmt, place)) => {}
-        Stmt::Let(var, op) => drop(definitions.insert(*var, op)),
-        _ => {}
-    });
-    definitions
-}
-
 struct Forwarder<'a> {
     program: &'a Program,
-    definitions: HashMap<VarId, &'a Op>,
+    definitions: Definitions<'a>,
 }
 
 impl Forwarder<'_> {
@@ -67,7 +57,8 @@ impl Forwarder<'_> {
                 }
                 Stmt::Let(_, op)
                     if let Op::Load(place) = &*op
-                        && let Some(&(_, value)) = stored.iter().find(|known| self.same_element(&known.0, place)) =>
+                        && let Some(&(_, value)) =
+                            stored.iter().find(|known| self.definitions.same_place(&known.0, place)) =>
                 {
                     *op = Op::Select(Operand::TRUE, value, value)
                 }
@@ -76,30 +67,5 @@ impl Forwarder<'_> {
                 _ => stmt.blocks_mut().for_each(|inner| self.follow(inner, before.clone())),
             }
         }
-    }
-
-    fn same_element(&self, a: &Place, b: &Place) -> bool {
-        let same_step = |steps: (&Step, &Step)| match steps {
-            (Step::Index(a), Step::Index(b)) => self.same(*a, *b),
-            (a, b) => a == b,
-        };
-        matches!((a.root, b.root), (Root::Element(x, i), Root::Element(y, j)) if x == y && self.same(i, j))
-            && a.path.len() == b.path.len()
-            && a.path.iter().zip(&b.path).all(same_step)
-    }
-
-    /// Each mention of `index[i]` is a load of its own.
-    fn same(&self, a: Operand, b: Operand) -> bool {
-        let definition = |operand: Operand| self.definitions.get(&operand.var()?);
-        a == b
-            || self.program.type_of(a) == self.program.type_of(b)
-                && match (definition(a), definition(b)) {
-                    (Some(Op::Load(a)), Some(Op::Load(b))) => self.same_element(a, b),
-                    (Some(Op::Cast(a)), Some(Op::Cast(b))) => self.same(*a, *b),
-                    (Some(Op::Binary(first, a, x)), Some(Op::Binary(second, b, y))) => {
-                        first == second && self.same(*a, *b) && self.same(*x, *y)
-                    }
-                    _ => false,
-                }
     }
 }

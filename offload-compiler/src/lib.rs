@@ -3,6 +3,7 @@
 //! While the macro expands, [`review`] checks the code without its types. At the first launch, [`Plan`] takes it through
 //! the passes in order: elaborate, survey, fuse, schedule, specialise, emit.
 
+mod alike;
 pub mod builtins;
 mod cap;
 mod check;

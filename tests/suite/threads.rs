@@ -124,6 +124,15 @@ same_as_serial!(two_recurrences, { let mut v = numbers(); }
         }
     }, v);
 
+same_as_serial!(one_plane_vouched_for, { let (to, mut v) = (Vec::from_iter((0..N).rev()), numbers()); }
+    // SAFETY: `to` is a permutation.
+    #[offload(collapse(2), unsafe(independent))]
+    for plane in 0..1 {
+        for j in 0..N {
+            v[to[plane * N + j]] ^= j as u32;
+        }
+    }, v);
+
 #[test]
 fn scans_take_two_passes() {
     runs("on all threads, in two passes", 3, || [in_place, pack, two_scans].iter().for_each(|case| case()));
@@ -136,7 +145,9 @@ fn a_scan_that_needs_the_whole_body_keeps_to_one_thread() {
 
 #[test]
 fn an_inner_loop_is_shared_only_if_independent() {
-    runs("share its inner loop", 1, || [two_rows, two_recurrences].iter().for_each(|case| case()));
+    runs("share its inner loop", 2, || {
+        [two_rows, two_recurrences, one_plane_vouched_for].iter().for_each(|case| case())
+    });
 }
 
 /// Neither side is a multiple of a tile.

@@ -3,8 +3,9 @@
 mod scans;
 mod tiles;
 
+use crate::alike::Definitions;
 use crate::check::dependence::overlap;
-use crate::ir::{ArrayId, For, Independence, Op, Operand, Place, Program, Root, Stmt, Storage, VarId};
+use crate::ir::{ArrayId, For, Independence, Place, Program, Root, Stmt, Storage, VarId};
 use crate::schedule::{self, Refusal, nest, parts};
 use crate::survey::Facts;
 use crate::ty::Ty;
@@ -90,6 +91,12 @@ pub(crate) fn verdict<'a>(
         verdict.inner = (levels.len() > 1).then(|| node_of_inner(code));
         verdict.tiles = tiles::choose(program, facts, &levels);
     }
+    if directive.independence == Independence::Trusted && directive.collapse > 1 && verdict.claims.is_ok() {
+        // The claim then speaks of the inner iterations too, and covers the references into the arrays that need it.
+        let is_covered =
+            |inner: &&For| is_reached(inner) && borrowed(inner).iter().all(|it| touched(inner).contains(it));
+        verdict.inner = nest::perfect_inner(program, code).filter(is_covered).map(|_| node_of_inner(code));
+    }
     if directive.independence == Independence::Trusted {
         verdict.trusted = captures(in_doubt);
     }
@@ -110,16 +117,11 @@ fn lends_what_it_leaves(program: &Program, array: ArrayId) -> bool {
         }
         (_, access) => accesses.extend(access),
     });
-    let mut definitions = BTreeMap::new();
-    walk::each(&program.body, &mut |statement| {
-        if let Stmt::Let(var, op) = &statement.stmt {
-            definitions.insert(*var, op);
-        }
-    });
+    let definitions = Definitions::of(program, &program.body, |_| true);
     has_open_loan
         || loans.iter().any(|(loan, mutable)| {
             let (own, others): (Vec<_>, Vec<_>) =
-                accesses.iter().partition(|(place, _)| is_found_alike(&definitions, place.root, loan.root));
+                accesses.iter().partition(|(place, _)| definitions.same_element(place.root, loan.root));
             !own.is_empty()
                 && others.iter().any(|(other, touch)| {
                     let collides =
@@ -127,26 +129,6 @@ fn lends_what_it_leaves(program: &Program, array: ArrayId) -> bool {
                     collides(loan, *mutable) && !own.iter().any(|(place, touch)| collides(place, touch.writes()))
                 })
         })
-}
-
-/// Whether two elements are found by the same steps, as when `v[to[i]]` is written out twice.
-fn is_found_alike(definitions: &BTreeMap<VarId, &Op>, a: Root, b: Root) -> bool {
-    fn alike(definitions: &BTreeMap<VarId, &Op>, a: Operand, b: Operand) -> bool {
-        a == b
-            || match [a, b].map(|operand| definitions.get(&operand.var()?)) {
-                [Some(Op::Load(a)), Some(Op::Load(b))] => {
-                    a.path == b.path && is_found_alike(definitions, a.root, b.root)
-                }
-                [Some(Op::Within(a)), Some(Op::Within(b))] | [Some(Op::Cast(a)), Some(Op::Cast(b))] => {
-                    alike(definitions, *a, *b)
-                }
-                [Some(Op::Binary(op, a, c)), Some(Op::Binary(other, b, d))] => {
-                    op == other && alike(definitions, *a, *b) && alike(definitions, *c, *d)
-                }
-                _ => false,
-            }
-    }
-    matches!((a, b), (Root::Element(array, a), Root::Element(other, b)) if array == other && alike(definitions, a, b))
 }
 
 /// The syntax node of the loop that ends the body of `outer`.
