@@ -14,6 +14,9 @@ pub(crate) use scans::first_pass;
 pub use scans::{FirstPass, allows_two_passes};
 use std::collections::BTreeMap;
 
+/// With this many, the outer loop alone keeps the threads busy.
+const ENOUGH_ITERATIONS: i128 = 16;
+
 /// What the launch test says about a loop on the host.
 pub struct Verdict {
     /// A guess at the statements that it runs.
@@ -91,7 +94,8 @@ pub(crate) fn verdict<'a>(
         verdict.inner = (levels.len() > 1).then(|| node_of_inner(code));
         verdict.tiles = tiles::choose(program, facts, &levels);
     }
-    if directive.independence == Independence::Trusted && directive.collapse > 1 && verdict.claims.is_ok() {
+    let is_short = facts.loops[&code.counter].count.hi < ENOUGH_ITERATIONS;
+    if is_short && directive.independence == Independence::Trusted && directive.collapse > 1 && verdict.claims.is_ok() {
         // The claim then speaks of the inner iterations too, and covers the references into the arrays that need it.
         let is_covered =
             |inner: &&For| is_reached(inner) && borrowed(inner).iter().all(|it| touched(inner).contains(it));
