@@ -4,6 +4,9 @@ use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 
+/// How the name of every guard of `data` begins.
+const GUARD: &str = "__offload_data";
+
 const PREFIX: &str = "__offload_";
 /// Stands for the `.` of a field in a generated name.
 const DOT: &str = "__offload_dot_";
@@ -55,8 +58,13 @@ pub fn is_generated(ident: &Ident) -> bool {
     ident.to_string().starts_with(PREFIX)
 }
 
-pub fn is_guard(ident: &Ident) -> bool {
-    ident.to_string().starts_with("__offload_data")
+pub fn is_guard(name: &impl ToString) -> bool {
+    name.to_string().starts_with(GUARD)
+}
+
+/// Whether `code` names such a guard anywhere.
+pub fn mentions_guard(code: &impl quote::ToTokens) -> bool {
+    code.to_token_stream().to_string().contains(GUARD)
 }
 
 /// A variable's name as messages give it.

@@ -76,14 +76,14 @@ impl VisitMut for Sparing {
         match expr {
             // What expansion made of the loops and regions holds host code too.
             Expr::Verbatim(tokens)
-                if tokens.to_string().contains("__offload_data")
+                if crate::names::mentions_guard(tokens)
                     && let Ok(mut parsed) = syn::parse2::<Expr>(tokens.clone()) =>
             {
                 syn::visit_mut::visit_expr_mut(self, &mut parsed);
                 *expr = parsed;
             }
             Expr::Macro(invocation)
-                if invocation.mac.tokens.to_string().contains("__offload_data")
+                if crate::names::mentions_guard(&invocation.mac.tokens)
                     && prepare::macro_name(&invocation.mac) != "stringify" =>
             {
                 prepare::open_macro(expr);

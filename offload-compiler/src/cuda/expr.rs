@@ -46,7 +46,7 @@ fn substitute(code: &str, args: &[String]) -> String {
 
 impl Emitter<'_> {
     pub fn is_narrow(&self, var: VarId) -> bool {
-        self.schedule.narrow.get(var.0) == Some(&true)
+        self.schedule.is_narrow(var)
     }
 
     pub fn type_of(&mut self, var: VarId) -> String {

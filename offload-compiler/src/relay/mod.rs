@@ -31,7 +31,7 @@ pub(crate) fn relay(program: &mut Program, schedule: &Schedule, body: &mut Block
                 && let Some(&relay) = schedule.relays.iter().find(|relay| relay.counter == code.counter)
                 && let Some(halves) = halves(code)
             {
-                let index = if schedule.narrow[code.counter.0] { Prim::U32 } else { Prim::U64 };
+                let index = if schedule.is_narrow(code.counter) { Prim::U32 } else { Prim::U64 };
                 let mut writer = Writer { program, schedule, relay, index, at: statement.at, block: Vec::new() };
                 writer.rounds(code, halves, [Label(labels), Label(labels + 1)]);
                 block.extend(writer.block);
@@ -138,8 +138,7 @@ impl Writer<'_> {
 
     /// Declares room for the value that `var` has in each of a lane's trips.
     fn holder(&mut self, var: VarId) -> VarId {
-        let is_narrow = self.schedule.narrow.get(var.0) == Some(&true);
-        let element = if is_narrow { Ty::Prim(Prim::I32) } else { self.program[var].ty.clone() };
+        let element = if self.schedule.is_narrow(var) { Ty::Prim(Prim::I32) } else { self.program[var].ty.clone() };
         self.variable("held", Ty::Array(element.into(), self.relay.batch as usize))
     }
 

@@ -78,6 +78,11 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    /// Whether `var` is held as an `int`. Those that later passes add are not.
+    pub(crate) fn is_narrow(&self, var: VarId) -> bool {
+        self.narrow.get(var.0) == Some(&true)
+    }
+
     /// Whether threads see each other's writes.
     pub(crate) fn has_teams(&self, program: &Program) -> bool {
         program.is_region || self.loops.iter().any(|shared| shared.worker != Worker::Thread)

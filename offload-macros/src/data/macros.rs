@@ -9,7 +9,6 @@ use crate::bindings::{Name, bare};
 use crate::{names, prepare};
 use offload_compiler::vocabulary::SHAPE;
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
-use quote::quote;
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMacro, Macro, Stmt, parse_quote};
@@ -41,7 +40,7 @@ pub fn may_borrow(expr: &Expr) -> bool {
         Expr::MethodCall(call) => !names::is_among(&call.method, &[SHAPE]),
         other => matches!(other, Expr::Reference(_) | Expr::Closure(_)),
     };
-    is_lending && quote!(#expr).to_string().contains("__offload_data")
+    is_lending && names::mentions_guard(expr)
 }
 
 /// How `rest`, which follows the variable that `guard` lies in, goes on to its container.

@@ -395,7 +395,7 @@ impl Guarding<'_> {
                 call.args.iter_mut().for_each(|arg| {
                     self.visit_expr_mut(if let Expr::Assign(named) = arg { &mut named.right } else { arg })
                 });
-                let mentions_guard = call.args.to_token_stream().to_string().contains("__offload_data");
+                let mentions_guard = names::mentions_guard(&call.args);
                 return match original.filter(|_| !mentions_guard) {
                     Some(original) => *expr = original,
                     None => prepare::restore_macro(expr),

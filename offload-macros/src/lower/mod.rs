@@ -16,6 +16,7 @@ mod pattern;
 mod probes;
 mod providers;
 mod rivals;
+mod sharing;
 mod statements;
 mod target;
 mod update;
